@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Unpack
+from typing import ClassVar, Unpack
 
 import numpy as np
 
@@ -29,6 +29,8 @@ from pgsample.postgres.values import read_texts
 @dataclass(frozen=True)
 class Analysis:
     """A plain inheritance parent has two rows for each column, and `reltuples` of its own rows."""
+
+    command: ClassVar[str] = "analyze"
 
     table: str
     seed: int

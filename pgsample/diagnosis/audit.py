@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -34,6 +35,8 @@ class Check:
 
 @dataclass(frozen=True)
 class Audit:
+    command: ClassVar[str] = "audit"
+
     seed: int
     runs: int
     alpha: float

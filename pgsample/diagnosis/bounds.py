@@ -1,7 +1,7 @@
 """`bounds`: where to cut a table into range partitions of even size."""
 
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any, ClassVar, Unpack
 
 import numpy as np
 
@@ -39,6 +39,8 @@ class Partition:
 
 @dataclass(frozen=True)
 class Bounds:
+    command: ClassVar[str] = "bounds"
+
     table: str
     column: str
     seed: int

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Unpack, cast
+from typing import ClassVar, Unpack, cast
 
 import numpy as np
 
@@ -54,6 +54,8 @@ class ColumnComparison:
 
 @dataclass(frozen=True)
 class Comparison:
+    command: ClassVar[str] = "compare"
+
     database: str
     table: str
     seed: int

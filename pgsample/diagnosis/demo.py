@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from pgsample.diagnosis.fix import Fix, fix
 from pgsample.diagnosis.report import Report, report
@@ -13,6 +14,8 @@ from pgsample.postgres.limits import Progress
 @dataclass(frozen=True)
 class Demo(Report):
     """The report is from before the fix. The times are those of `query`."""
+
+    command: ClassVar[str] = "demo"
 
     fix: Fix
     query: str

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Unpack
+from typing import ClassVar, Unpack
 
 from pgsample import defaults
 from pgsample.arguments import as_list
@@ -26,6 +26,8 @@ class ColumnCount:
 
 @dataclass(frozen=True)
 class DistinctCounts:
+    command: ClassVar[str] = "distinct"
+
     table: str
     seed: int
     pages: int

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Unpack, get_args
+from typing import ClassVar, Unpack, get_args
 
 from pgsample import defaults
 from pgsample.arguments import as_list, whole_number
@@ -58,6 +58,8 @@ class QueryPlans:
 @dataclass(frozen=True)
 class Fix:
     """`table` is None for a whole database."""
+
+    command: ClassVar[str] = "fix"
 
     database: str
     table: str | None

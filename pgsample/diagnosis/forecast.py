@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Unpack
+from typing import ClassVar, Unpack
 
 from pgsample import defaults
 from pgsample.diagnosis.column_report import ColumnReport
@@ -35,6 +35,8 @@ class ColumnForecast(ColumnReport):
 
 @dataclass(frozen=True)
 class Forecast:
+    command: ClassVar[str] = "forecast"
+
     database: str
     table: str
     seed: int

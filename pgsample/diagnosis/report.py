@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Unpack
+from typing import ClassVar, Unpack
 
 from pgsample import defaults
 from pgsample.arguments import as_list, whole_number
@@ -26,6 +26,8 @@ MAX_RUNS = 10_000
 
 @dataclass(frozen=True)
 class Report:
+    command: ClassVar[str] = "report"
+
     database: str
     table: str
     seed: int

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgsample.estimation.distinct import PageEstimate, PageSample
+from pgsample.estimation.distinct import PageEstimate
+from pgsample.estimation.page_model.sample import PageSample
 from pgsample.postgres.codes import Codes, read_codes
 from pgsample.postgres.identity import has_identity, keeps_order
 from pgsample.postgres.reader import Reader, joined

@@ -1,7 +1,7 @@
 """`sample --table`: rows of a table, or of all its shards."""
 
 from dataclasses import dataclass
-from typing import Literal, Unpack, get_args
+from typing import ClassVar, Literal, Unpack, get_args
 
 import numpy as np
 
@@ -28,6 +28,8 @@ MAX_ROWS = 1_000_000
 @dataclass(frozen=True)
 class TableSample:
     """Rows are in physical order. A value is the text that the server prints, or None for NULL."""
+
+    command: ClassVar[str] = "sample"
 
     table: str
     seed: int

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Unpack
+from typing import ClassVar, Unpack
 
 from pgsample import defaults
 from pgsample.arguments import as_list
@@ -68,6 +68,8 @@ class Sampled:
 
 @dataclass(frozen=True)
 class Scan:
+    command: ClassVar[str] = "scan"
+
     database: str
     seed: int
     dry_run: bool

@@ -13,7 +13,7 @@ from pgsample.diagnosis.rounds import GoodEnough
 from pgsample.diagnosis.subjects import Subject
 from pgsample.diagnosis.truth import page_estimates, real_counts
 from pgsample.diagnosis.verdict import factor_apart
-from pgsample.estimation.distinct import PageSample
+from pgsample.estimation.page_model.sample import PageSample
 from pgsample.estimation.page_model.sightings import find_sightings
 from pgsample.estimation.population import Population, fit_population
 from pgsample.estimation.prediction import Prediction, predict

@@ -13,7 +13,8 @@ from pgsample.diagnosis.counts import DistinctCount, bounded_count, known_count
 from pgsample.diagnosis.evidence import sharpen
 from pgsample.diagnosis.rounds import GoodEnough, Outcome, read_in_rounds
 from pgsample.errors import UsageError
-from pgsample.estimation.distinct import PageEstimate, PageSample, estimate_distinct, is_tight
+from pgsample.estimation.distinct import PageEstimate, estimate_distinct, is_tight
+from pgsample.estimation.page_model.sample import PageSample
 from pgsample.estimation.totals import Z_95, estimate_total
 from pgsample.postgres.constraints import Constraints, read_constraints
 from pgsample.postgres.counts import count_distinct

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pgsample.estimation.distinct import PageSample, estimate_distinct
+from pgsample.estimation.distinct import estimate_distinct
+from pgsample.estimation.page_model.sample import PageSample
 
 _MAP_PAGES = 24
 _MAP_ROWS = 60

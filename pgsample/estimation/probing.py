@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from pgsample.estimation.distinct import PageEstimate, PageSample
+from pgsample.estimation.distinct import PageEstimate
+from pgsample.estimation.page_model.sample import PageSample
 from pgsample.estimation.totals import Z_95, estimate_total
 
 Integers = NDArray[np.int64]

@@ -15,16 +15,12 @@ if TYPE_CHECKING:
 FORMATS = ("text", "json", "markdown", "csv", "html", "prometheus", "sql", "alembic")
 
 
-def command_of(result: Any) -> str:
-    return type(result).__module__.rpartition(".")[2]
-
-
 def view_part(result: Any, name: str) -> Any:
-    """The result of `diagnosis.<command>` is laid out by `output.views.<command>`.
+    """A command's result is laid out by `output.views.<command>`.
 
     That has `view`, and may have `records` for CSV, `figures` for HTML, `as_sql` and `as_copy`.
     """
-    return getattr(import_module(f"pgsample.output.views.{command_of(result)}"), name, None)
+    return getattr(import_module(f"pgsample.output.views.{result.command}"), name, None)
 
 
 def render(
@@ -46,10 +42,10 @@ def render(
         return str(own(result))
     if format not in FORMATS:
         raise UsageError(f"format must be one of {', '.join(FORMATS)}, not {format!r}.")
-    is_fix = command_of(result) == "fix"
+    is_fix = result.command == "fix"
     if format in ("sql", "alembic") and not is_fix:
         raise UsageError(
-            f"The result of {command_of(result)} has no {format} form; choose text or json."
+            f"The result of {result.command} has no {format} form; choose text or json."
         )
     if format == "json":
         from pgsample.output.as_json import as_json

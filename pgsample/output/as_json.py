@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from pgsample.output import command_of
-
 SCHEMA_VERSION = 1
 
 
 def as_json(result: Any, changes: Sequence[Any] | None = None) -> str:
-    fields = {"schema_version": SCHEMA_VERSION, "command": command_of(result)} | asdict(result)
+    fields = {"schema_version": SCHEMA_VERSION, "command": result.command} | asdict(result)
     if changes is not None:
         fields["changes"] = [asdict(change) for change in changes]
     return json.dumps(fields, indent=2, allow_nan=False) + "\n"

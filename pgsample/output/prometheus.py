@@ -9,7 +9,6 @@ from pgsample.diagnosis.column_report import ColumnReport
 from pgsample.diagnosis.forecast import Forecast
 from pgsample.diagnosis.scan import Scan
 from pgsample.errors import UsageError
-from pgsample.output import command_of
 from pgsample.output.wording import visible
 
 Labels = dict[str, Any]
@@ -52,7 +51,7 @@ def _escaped(label: Any) -> str:
 
 
 def _samples(result: Any) -> Iterator[Sample]:
-    command = command_of(result)
+    command = result.command
     if command not in ("report", "scan", "forecast", "compare"):
         raise UsageError("Only report, scan, compare and forecast have Prometheus metrics.")
     run: Labels = {"command": command, "database": result.database}

@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pgsample.estimation.distinct import PageEstimate, PageSample, estimate_distinct, is_tight
+from pgsample.estimation.distinct import PageEstimate, estimate_distinct, is_tight
+from pgsample.estimation.page_model.sample import PageSample
 from pgsample.estimation.page_model.sightings import find_sightings
 from pgsample.sampling.page_plan import page_rounds
 
