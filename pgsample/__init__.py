@@ -17,39 +17,39 @@ from pgsample.errors import (
 )
 
 if TYPE_CHECKING:
-    from pgsample.diagnosis.analyze import analyze
-    from pgsample.diagnosis.audit import audit
-    from pgsample.diagnosis.bounds import bounds
-    from pgsample.diagnosis.compare import compare
-    from pgsample.diagnosis.demo import demo
-    from pgsample.diagnosis.distinct import distinct
-    from pgsample.diagnosis.fix import fix
-    from pgsample.diagnosis.forecast import forecast
-    from pgsample.diagnosis.report import report
-    from pgsample.diagnosis.sample import sample_table
-    from pgsample.diagnosis.scan import scan
+    from pgsample.commands.analyze import analyze
+    from pgsample.commands.audit import audit
+    from pgsample.commands.bounds import bounds
+    from pgsample.commands.compare import compare
+    from pgsample.commands.demo import demo
+    from pgsample.commands.distinct import distinct
+    from pgsample.commands.fix import fix
+    from pgsample.commands.forecast import forecast
+    from pgsample.commands.report import report
+    from pgsample.commands.sample import sample_table
+    from pgsample.commands.scan import scan
+    from pgsample.diagnosis.database.baseline import changes_since
     from pgsample.output import render
-    from pgsample.output.baseline import changes_since
     from pgsample.sampling.files.sample import sample_lines, sample_records
     from pgsample.sampling.one_call import sample
 
 _HOMES = {
-    "analyze": "diagnosis.analyze",
-    "audit": "diagnosis.audit",
-    "bounds": "diagnosis.bounds",
-    "changes_since": "output.baseline",
-    "compare": "diagnosis.compare",
-    "demo": "diagnosis.demo",
-    "distinct": "diagnosis.distinct",
-    "fix": "diagnosis.fix",
-    "forecast": "diagnosis.forecast",
+    "analyze": "commands.analyze",
+    "audit": "commands.audit",
+    "bounds": "commands.bounds",
+    "changes_since": "diagnosis.database.baseline",
+    "compare": "commands.compare",
+    "demo": "commands.demo",
+    "distinct": "commands.distinct",
+    "fix": "commands.fix",
+    "forecast": "commands.forecast",
     "render": "output",
-    "report": "diagnosis.report",
+    "report": "commands.report",
     "sample": "sampling.one_call",
     "sample_lines": "sampling.files.sample",
     "sample_records": "sampling.files.sample",
-    "sample_table": "diagnosis.sample",
-    "scan": "diagnosis.scan",
+    "sample_table": "commands.sample",
+    "scan": "commands.scan",
 }
 
 __all__ = [

@@ -1,5 +1,6 @@
 """Checks on what callers pass."""
 
+import secrets
 from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
@@ -24,3 +25,8 @@ def as_list(given: Any) -> list[Any]:
     if given is None:
         return []
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def choose_seed(seed: int | None) -> int:
+    """The given seed or a fresh one, which the result records so that the run can be repeated."""
+    return secrets.randbelow(2**31) if seed is None else whole_number("seed", seed, 0, 2**63 - 1)

@@ -15,7 +15,7 @@ from pathlib import Path
 import psycopg
 
 import pgsample
-from pgsample.postgres.scratch import scratch_server
+from pgsample.postgres.scratch.server import scratch_server
 from scripts.measuring import exists, machine, run_command, run_sql_file, seconds, warm
 
 TABLES = ["small", "medium", "large", "wide", "documents", "bloated", "parted", "splintered"]

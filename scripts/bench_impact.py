@@ -17,8 +17,8 @@ from typing import Any
 import psycopg
 
 import pgsample
-from pgsample.postgres.binaries import find_binaries
-from pgsample.postgres.scratch import scratch_server
+from pgsample.postgres.scratch.binaries import find_binaries
+from pgsample.postgres.scratch.server import scratch_server
 from scripts.bench_commands import COMMANDS
 from scripts.measuring import machine, warm
 

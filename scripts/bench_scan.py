@@ -17,7 +17,7 @@ from functools import partial
 import psycopg
 
 import pgsample
-from pgsample.diagnosis.scan import Scan
+from pgsample.commands.scan import Scan
 
 STATEMENTS = """
 SELECT format('SELECT %s FROM %s',

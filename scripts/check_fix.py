@@ -8,8 +8,8 @@ The fixes are rolled back.
 import argparse
 
 import pgsample
-from pgsample.diagnosis.remedies import CLOSE_FACTOR
-from pgsample.diagnosis.verdict import factor_apart
+from pgsample.diagnosis.fixes.remedies import CLOSE_FACTOR
+from pgsample.estimation.verdict import factor_apart
 
 
 def main() -> None:

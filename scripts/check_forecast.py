@@ -13,7 +13,7 @@ import psycopg
 from psycopg.sql import SQL, Identifier
 
 import pgsample
-from pgsample.diagnosis.targets import TARGETS
+from pgsample.diagnosis.columns.targets import TARGETS
 from scripts.measuring import native_counts
 
 COLUMNS = """

@@ -1,1 +1,1 @@
-../pgsample/postgres/queries/demo.sql
+../pgsample/postgres/scratch/queries/demo.sql

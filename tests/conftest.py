@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from pgsample.errors import ServerError
-from pgsample.postgres.binaries import find_binaries, install_binaries, server_version
-from pgsample.postgres.scratch import hidden_libpq_variables
+from pgsample.postgres.scratch.binaries import find_binaries, install_binaries, server_version
+from pgsample.postgres.scratch.server import hidden_libpq_variables
 from tests.fix_seed import server_headers
 from tests.fix_server import Cluster
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from pgsample.postgres import server_account
+from pgsample.postgres.scratch import server_account
 
 SOURCE = Path(__file__).with_name("seed_backend.c")
 

@@ -11,8 +11,9 @@ import psycopg.sql
 import testing.postgresql
 from psycopg.conninfo import make_conninfo
 
-from pgsample.postgres import scratch, server_account
-from pgsample.postgres.binaries import server_version
+from pgsample.postgres.scratch import server as scratch
+from pgsample.postgres.scratch import server_account
+from pgsample.postgres.scratch.binaries import server_version
 from tests.fix_seed import build_seed_library
 
 # Autovacuum would replace the statistics that a test is looking at.
@@ -45,7 +46,7 @@ class Cluster(testing.postgresql.Postgresql):
         self._database_numbers = itertools.count(1)
         self.folder = scratch.make_private_folder()
         self.data_folder = self.folder / "data"
-        self._sweeper = scratch.start_sweeper(bindir, self.folder)
+        self._cleanup_process = scratch.start_cleanup_process(bindir, self.folder)
         super().__init__(
             base_dir=str(self.folder),
             initdb=str(bindir / "initdb"),
@@ -123,9 +124,9 @@ class Cluster(testing.postgresql.Postgresql):
         return scratch.log_file(self.folder).read_text(errors="replace")
 
     def cleanup(self):
-        if self.child_process is None and self._sweeper.returncode is None:
+        if self.child_process is None and self._cleanup_process.returncode is None:
             shutil.rmtree(self.folder, ignore_errors=True)
-            scratch.dismiss_sweeper(self._sweeper)
+            scratch.stop_cleanup_process(self._cleanup_process)
 
     def _administer(self, statement):
         with psycopg.connect(self.dsn(), autocommit=True) as conn:

@@ -10,7 +10,7 @@ from pgsample.cli.watch import emit_watched, tell
 from pgsample.errors import UsageError
 
 if TYPE_CHECKING:
-    from pgsample.diagnosis.scan import Scan
+    from pgsample.commands.scan import Scan
 
 Patterns = Annotated[
     list[str] | None,

@@ -19,7 +19,7 @@ def emit_watched(
     fail_over: float | None,
     baseline: Path | None,
 ) -> None:
-    from pgsample.output.baseline import changes_since, fails, read_baseline
+    from pgsample.diagnosis.database.baseline import changes_since, fails, read_baseline
 
     if fail_over is not None and not fail_over >= 1:
         raise UsageError(

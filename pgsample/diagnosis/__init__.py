@@ -1,1 +1,1 @@
-"""The commands as library calls, joining samplers, estimators and the server."""
+"""The steps that commands share."""

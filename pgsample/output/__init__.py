@@ -10,7 +10,7 @@ from pgsample.output.document import Block, Command, Document, Footer
 from pgsample.output.wording import shell_word
 
 if TYPE_CHECKING:
-    from pgsample.output.baseline import Change
+    from pgsample.diagnosis.database.baseline import BaselineChange
 
 FORMATS = ("text", "json", "markdown", "csv", "html", "prometheus", "sql", "alembic")
 
@@ -30,7 +30,7 @@ def render(
     colour: bool = False,
     width: int = 100,
     dsn: str | None = None,
-    changes: "Sequence[Change] | None" = None,
+    changes: "Sequence[BaselineChange] | None" = None,
     down_revision: str | None = None,
 ) -> str:
     """What the command of the same name would print. `colour` and `width` apply to text.
@@ -48,19 +48,19 @@ def render(
             f"The result of {result.command} has no {format} form; choose text or json."
         )
     if format == "json":
-        from pgsample.output.as_json import as_json
+        from pgsample.output.formats.json import as_json
 
         return as_json(result, changes)
     if format == "prometheus":
-        from pgsample.output.prometheus import as_prometheus
+        from pgsample.output.formats.prometheus import as_prometheus
 
         return as_prometheus(result)
     if format == "alembic":
-        from pgsample.output.migration import as_migration
+        from pgsample.output.formats.alembic import as_migration
 
         return as_migration(result, down_revision)
     if format == "sql" or (format == "text" and is_fix and not (result.applied or result.tried)):
-        from pgsample.output.script import as_sql
+        from pgsample.output.formats.sql import as_sql
 
         return as_sql(result, lambda block: _on_database(block, dsn))
 
@@ -72,20 +72,21 @@ def render(
         document[at:at] = view(changes)
     document = [_on_database(block, dsn) for block in document]
     if format == "markdown":
-        from pgsample.output.markdown import as_markdown
+        from pgsample.output.formats.markdown import as_markdown
 
         return as_markdown(document)
     if format == "csv":
-        from pgsample.output.as_csv import as_csv, records_of
+        from pgsample.output.formats.csv import as_csv
+        from pgsample.output.records import records_of
 
         records = view_part(result, "records")
         return as_csv(*(records(result) if records else records_of(document)))
     if format == "html":
-        from pgsample.output.page import as_html
+        from pgsample.output.formats.html import as_html
 
         figures = view_part(result, "figures")
         return as_html(document, figures(result) if figures else [])
-    from pgsample.output.text import as_text
+    from pgsample.output.formats.text import as_text
 
     return as_text(document, colour=colour, width=width)
 
@@ -93,7 +94,7 @@ def render(
 def _on_database(block: Block, dsn: str | None) -> Block:
     if not (dsn and isinstance(block, Command)):
         return block
-    from pgsample.postgres.sources import without_secrets
+    from pgsample.postgres.connection.sources import without_secrets
 
     shown = without_secrets(dsn)
     return replace(block, text=f"{block.text} -d {shell_word(shown)}") if shown else block

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from pgsample.diagnosis.column_report import ColumnReport
-from pgsample.diagnosis.pictures import Pictures
-from pgsample.diagnosis.verdict import FAULT_FACTOR, factor_apart
+from pgsample.diagnosis.columns.column_report import ColumnReport
+from pgsample.diagnosis.columns.pictures import Pictures
 from pgsample.estimation.spread import Spread
+from pgsample.estimation.verdict import FAULT_FACTOR, factor_apart
 from pgsample.output.drawing import Drawing, LogAxis
 from pgsample.output.wording import count, count_range, times, visible
 

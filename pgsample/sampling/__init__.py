@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pgsample.sampling.audit import (
+    from pgsample.sampling.audit.goodness_of_fit import (
         AuditResult,
         inclusion_test,
         joint_test,
@@ -51,7 +51,7 @@ if TYPE_CHECKING:
     from pgsample.sampling.windows.two_buckets import SequenceWindow
 
 _EXPORTS = {
-    "audit": (
+    "audit.goodness_of_fit": (
         "AuditResult",
         "inclusion_test",
         "joint_test",

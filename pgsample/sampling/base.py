@@ -7,7 +7,7 @@ import numpy as np
 
 from pgsample.errors import UsageError
 from pgsample.sampling import state
-from pgsample.sampling.checks import Seed, private_generator
+from pgsample.sampling._input.checks import Seed, private_generator
 
 _MOST_ORIGINS = 1024
 

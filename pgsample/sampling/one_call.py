@@ -6,10 +6,18 @@ from typing import Any, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from pgsample.arrays import Integers
 from pgsample.errors import UsageError
-from pgsample.sampling.batches import as_batch, exact_length, is_pandas, iterate, objects, pick
-from pgsample.sampling.checks import Integers, Seed, generator, whole
-from pgsample.sampling.per_item import PerItem, matched
+from pgsample.sampling._input.batches import (
+    as_batch,
+    exact_length,
+    is_pandas,
+    iterate,
+    objects,
+    pick,
+)
+from pgsample.sampling._input.checks import Seed, generator, whole
+from pgsample.sampling._input.per_item import PerItem, matched
 from pgsample.sampling.uniform.reservoir import Reservoir
 from pgsample.sampling.uniform.subsets import subset
 from pgsample.sampling.weighted.successive import WeightedReservoir, successive_offsets

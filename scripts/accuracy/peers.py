@@ -6,9 +6,8 @@ from functools import cache
 
 import numpy as np
 from estndv import ndvEstimator
-from numpy.typing import NDArray
 
-Integers = NDArray[np.int64]
+from pgsample.arrays import Integers
 
 _DUJ2A_CUTOFF = 50
 

@@ -6,9 +6,9 @@ These share no code with the generators that the network was trained on.
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-Integers = NDArray[np.int64]
+from pgsample.arrays import Integers
+
 Rng = np.random.Generator
 
 ROWS = 3_000_000

@@ -8,15 +8,15 @@ import psycopg
 from psycopg import sql
 
 import pgsample
-from pgsample.diagnosis.session import read_table
-from pgsample.estimation.n_distinct import as_count
-from pgsample.postgres.codes import read_codes
-from pgsample.postgres.limits import Limits
-from pgsample.postgres.native import trial_analyze
-from pgsample.postgres.reader import Reader
-from pgsample.postgres.slices import PageSlice
-from pgsample.postgres.snapshot import connect
-from pgsample.postgres.tables import ROWS_PER_TARGET, Table
+from pgsample.estimation.analyze.n_distinct import as_count
+from pgsample.postgres.catalog.tables import ROWS_PER_TARGET, Table
+from pgsample.postgres.connection.limits import Limits
+from pgsample.postgres.connection.snapshot import connect
+from pgsample.postgres.heap.codes import read_codes
+from pgsample.postgres.heap.opening import read_table
+from pgsample.postgres.heap.reader import Reader
+from pgsample.postgres.heap.slices import PageSlice
+from pgsample.postgres.maintenance.trial_analyze import trial_analyze
 from scripts.accuracy.peers import PEERS, page_profile
 
 OURS = "pgsample"

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from pgsample.estimation.page_model.network import WEIGHTS
+from pgsample.estimation.distinct.page_model.network import WEIGHTS
 from scripts.estimator.examples import write_shard
 from scripts.estimator.training import train
 

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 Rng = np.random.Generator
-Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Option = TypeVar("Option")
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pgsample.estimation.page_model.description import describe
-from pgsample.sampling.page_plan import page_rounds
+from pgsample.estimation.distinct.page_model.description import describe
+from pgsample.estimation.distinct.page_plan import page_rounds
 from scripts.estimator.chance import Integers, Rng, log_uniform, pick
 from scripts.estimator.tables import GeneratedTable, random_table
 

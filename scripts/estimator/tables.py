@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgsample.estimation.page_model.sample import PageSample
+from pgsample.estimation.distinct.page_model.sample import PageSample
 from scripts.estimator.chance import Floats, Integers, Rng, log_uniform, patches, pick
 from scripts.estimator.keys import measurements, number_values
 from scripts.estimator.layouts import place_rows

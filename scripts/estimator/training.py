@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pgsample.estimation.page_model.network import (
+from pgsample.estimation.distinct.page_model.network import (
     FIRST_SCORE,
     QUANTILES,
     Floats,

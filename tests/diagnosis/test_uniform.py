@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pgsample.diagnosis import uniform
-from pgsample.diagnosis.emulation import two_stage_sample
-from pgsample.diagnosis.session import read_table
-from pgsample.postgres.limits import Limits
-from pgsample.postgres.snapshot import connect
-from pgsample.sampling.audit import joint_test
+from pgsample.diagnosis.samples import uniform
+from pgsample.diagnosis.samples.two_stage import two_stage_sample
+from pgsample.postgres.connection.limits import Limits
+from pgsample.postgres.connection.snapshot import connect
+from pgsample.postgres.heap.opening import read_table
+from pgsample.sampling.audit.goodness_of_fit import joint_test
 
 
 def on_table(db, name, work):

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pgsample.estimation.distinct import PageEstimate, estimate_distinct, is_tight
-from pgsample.estimation.page_model.sample import PageSample
-from pgsample.estimation.page_model.sightings import find_sightings
-from pgsample.sampling.page_plan import page_rounds
+from pgsample.estimation.distinct.page_estimate import PageEstimate, estimate_distinct, is_tight
+from pgsample.estimation.distinct.page_model.sample import PageSample
+from pgsample.estimation.distinct.page_model.sightings import find_sightings
+from pgsample.estimation.distinct.page_plan import page_rounds
 
 NULL = -1
 ROWS = 3_000_000
@@ -220,7 +220,7 @@ def test_sightings_match_a_count_by_hand():
 
 def test_estimating_imports_nothing_slow():
     code = (
-        "import sys, pgsample.estimation.distinct, pgsample.sampling.page_plan;"
+        "import sys, pgsample.estimation.distinct.page_estimate;"
         "sys.exit(bool({'numba', 'scipy'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import nnls
 
-from pgsample.estimation.least_squares import non_negative_least_squares
+from pgsample.estimation.forecast.least_squares import non_negative_least_squares
 
 
 @pytest.mark.parametrize("shape", [(30, 10), (30, 100)])

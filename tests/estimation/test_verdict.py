@@ -2,9 +2,9 @@
 
 import pytest
 
-from pgsample.diagnosis.counts import DistinctCount
-from pgsample.diagnosis.verdict import Evidence, judge
+from pgsample.estimation.distinct.counts import DistinctCount
 from pgsample.estimation.spread import Spread
+from pgsample.estimation.verdict import ColumnFigures, judge
 
 
 def runs(median, width=1.1):
@@ -18,7 +18,7 @@ def count(estimate, width=1.05):
 
 def figures(stored, analyze, uniform, real, **others):
     real = count(real) if isinstance(real, int) else real
-    return Evidence(stored, runs(analyze), runs(uniform), real, **others)
+    return ColumnFigures(stored, runs(analyze), runs(uniform), real, **others)
 
 
 CASES = {
@@ -41,8 +41,8 @@ CASES = {
     "the interval reaches": (figures(450, 450, 1000, count(1000, 1.3)), "uncertain"),
     "the interval is wide": (figures(1000, 1000, 1000, count(1000, 3)), "uncertain"),
     "wide, but within 2x": (figures(1000, 1000, 1000, count(1000, 1.6)), "healthy"),
-    "one unlucky run": (Evidence(2500, runs(1100, 3), runs(1000), count(1000)), "healthy"),
-    "past all luck": (Evidence(4500, runs(1100, 5), runs(1000), count(1000)), "faulty layout"),
+    "one unlucky run": (ColumnFigures(2500, runs(1100, 3), runs(1000), count(1000)), "healthy"),
+    "past all luck": (ColumnFigures(4500, runs(1100, 5), runs(1000), count(1000)), "faulty layout"),
     "no equality": (figures(0, 0, 0, None), "unknown"),
     "skipped, nothing stored": (figures(None, 9, 9, 1000, skipped=True), "unknown"),
     "skipped and wrong": (figures(9, 9, 9, 1000, skipped=True), "faulty stale"),

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from pgsample.errors import ServerError
-from pgsample.postgres import binaries, installer
-from pgsample.postgres.binaries import find_binaries, server_version
+from pgsample.postgres.scratch import binaries, installer
+from pgsample.postgres.scratch.binaries import find_binaries, server_version
 
 
 @pytest.fixture

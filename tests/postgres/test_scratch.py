@@ -11,8 +11,8 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict
 
 from pgsample.errors import ServerError
-from pgsample.postgres import scratch
-from pgsample.postgres.scratch import scratch_server
+from pgsample.postgres.scratch import server as scratch
+from pgsample.postgres.scratch.server import scratch_server
 
 # Prints the connection string, then keeps a backend busy.
 HOLDER = """

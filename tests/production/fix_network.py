@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 
 import psycopg.conninfo
 
-from pgsample.postgres import server_account
+from pgsample.postgres.scratch import server_account
 from tests.production.helpers import wait_for
 
 

@@ -9,7 +9,7 @@ import psycopg
 import pytest
 
 import pgsample
-from pgsample.postgres.binaries import cache_folder, install_binaries
+from pgsample.postgres.scratch.binaries import cache_folder, install_binaries
 from tests.command import assert_refused, run
 from tests.fix_server import Cluster
 from tests.native import native_rows

@@ -6,7 +6,7 @@ Seeds are fixed. Under another seed a correct sampler fails one test in 10,000.
 import pytest
 
 from pgsample import sampling
-from pgsample.sampling.claims import all_claims
+from pgsample.sampling.audit.claims import all_claims
 
 CLAIMS = all_claims()
 

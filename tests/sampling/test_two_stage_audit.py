@@ -6,11 +6,11 @@ Seeds are fixed. Under another seed a correct sampler fails one test in 10,000.
 import numpy as np
 import pytest
 
-from pgsample.sampling.audit import inclusion_test, joint_test, marginal_test
-from pgsample.sampling.generators import rand48_source, xoroshiro_source
-from pgsample.sampling.repeats import uniform_subset
-from pgsample.sampling.skips import Z_THRESHOLD
-from pgsample.sampling.two_stage import choose_blocks, choose_rows
+from pgsample.sampling.audit.goodness_of_fit import inclusion_test, joint_test, marginal_test
+from pgsample.sampling.postgres.generators import rand48_source, xoroshiro_source
+from pgsample.sampling.postgres.repeats import uniform_subset
+from pgsample.sampling.postgres.skips import Z_THRESHOLD
+from pgsample.sampling.postgres.two_stage import choose_blocks, choose_rows
 
 STAGES = [
     (choose_blocks, xoroshiro_source),

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from pgsample import sampling
-from pgsample.sampling.generators import below, xoroshiro_source
+from pgsample.sampling.postgres.generators import below, xoroshiro_source
 from tests.sampling.kinds import RESERVOIRS, feed
 
 PLANNED = [

@@ -2,9 +2,9 @@
 
 import pytest
 
-from pgsample.sampling import generators
-from pgsample.sampling.generators import rand48_source, uniform, xoroshiro_source
-from pgsample.sampling.two_stage import choose_blocks, choose_rows, quota
+from pgsample.sampling.postgres import generators
+from pgsample.sampling.postgres.generators import rand48_source, uniform, xoroshiro_source
+from pgsample.sampling.postgres.two_stage import choose_blocks, choose_rows, quota
 
 
 def test_xoroshiro_outputs():

@@ -1,10 +1,10 @@
 """The emulated pg_stats rows."""
 
-from pgsample.diagnosis.analyze import Analysis
-from pgsample.output.as_csv import Records, flattened
+from pgsample.commands.analyze import Analysis
 from pgsample.output.document import Document, Grid, Heading, Line, Paragraph
+from pgsample.output.records import Records, flattened
 from pgsample.output.wording import pages_read, plural
-from pgsample.postgres.stored import PgStats
+from pgsample.postgres.catalog.stored import PgStats
 
 _HEADERS = ("column", "inherited", "null_frac", "avg_width", "n_distinct", "correlation")
 _LONGEST_LIST = 70

@@ -1,8 +1,8 @@
 """The audits' verdicts."""
 
-from pgsample.diagnosis.audit import Audit, Check
-from pgsample.output.as_csv import Records, flattened
+from pgsample.commands.audit import Audit, AuditCheck
 from pgsample.output.document import Document, Grid, Heading, Line, Paragraph
+from pgsample.output.records import Records, flattened
 from pgsample.output.wording import plural
 
 _HEADERS = ("sampler", "guarantee", "test", "p", "verdict")
@@ -24,10 +24,10 @@ def view(audit: Audit) -> Document:
 
 
 def records(audit: Audit) -> Records:
-    return flattened(Check, (({}, check) for check in audit.checks))
+    return flattened(AuditCheck, (({}, check) for check in audit.checks))
 
 
-def _line(check: Check) -> Line:
+def _line(check: AuditCheck) -> Line:
     cells = [check.sampler, check.guarantee, check.test, f"{check.p_value:.2g}"]
     if not check.claimed:
         return Line([*cells, "not claimed" if check.passed else "rejected; not claimed"], "faint")

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from pgsample.output.baseline import Change
+from pgsample.diagnosis.database.baseline import BaselineChange
 from pgsample.output.document import Document, Grid, Line, Paragraph, Tone
 from pgsample.output.wording import times
 
 _TONES: dict[str, Tone] = {"new": "bad", "worse": "bad", "known": "plain", "gone": "good"}
 
 
-def view(changes: Sequence[Change]) -> Document:
+def view(changes: Sequence[BaselineChange]) -> Document:
     if not changes:
         return [Paragraph("No fault is new, and none has gone.", "Since the baseline:")]
     lines = [

@@ -1,8 +1,8 @@
 """Range bounds, and the SQL that uses them."""
 
-from pgsample.diagnosis.bounds import Bounds, Partition
-from pgsample.output.as_csv import Records, flattened
+from pgsample.commands.bounds import Bounds, Partition
 from pgsample.output.document import Code, Document, Grid, Heading, Line, Paragraph
+from pgsample.output.records import Records, flattened
 from pgsample.output.wording import pages_read, percent, plural, visible
 
 _HEADERS = ("partition", "from", "to (excluded)", "rows")

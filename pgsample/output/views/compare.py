@@ -1,10 +1,10 @@
 """Each stored statistic beside the emulated spread."""
 
-from pgsample.diagnosis.compare import Comparison, StatisticComparison
+from pgsample.commands.compare import Comparison, StatisticComparison
 from pgsample.estimation.spread import Spread
-from pgsample.output.as_csv import Records, flattened
 from pgsample.output.charts import Figure, comparison_figure
 from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph
+from pgsample.output.records import Records, flattened
 from pgsample.output.wording import count, pages_read, percent, plural, shell_word
 
 

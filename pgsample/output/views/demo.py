@@ -1,6 +1,6 @@
 """The demo: a report, then the fix and what it does to a query."""
 
-from pgsample.diagnosis.demo import Demo
+from pgsample.commands.demo import Demo
 from pgsample.output.document import Code, Command, Document, Heading, Paragraph
 from pgsample.output.views import report
 from pgsample.output.views.fix import plan_blocks

@@ -1,8 +1,8 @@
 """Distinct counts, with their intervals."""
 
-from pgsample.diagnosis.distinct import ColumnCount, DistinctCounts
-from pgsample.output.as_csv import Records, flattened
+from pgsample.commands.distinct import ColumnCount, DistinctCounts
 from pgsample.output.document import Document, Grid, Heading, Line, Paragraph
+from pgsample.output.records import Records, flattened
 from pgsample.output.wording import pages_read
 
 _HEADERS = ("column", "distinct", "95% low", "95% high", "method")

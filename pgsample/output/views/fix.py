@@ -3,19 +3,19 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pgsample.diagnosis.fix import Fix, QueryPlans
-from pgsample.diagnosis.overrides import OverrideProblem
-from pgsample.diagnosis.reach import Reanalyzed
-from pgsample.diagnosis.remedies import CLOSE_FACTOR, Correction, Declined
-from pgsample.diagnosis.sweep import TableCheck
-from pgsample.output.as_csv import Records, flattened
+from pgsample.commands.fix import Fix, QueryPlans
+from pgsample.diagnosis.database.database_scan import TableCheck
+from pgsample.diagnosis.database.overrides import OverrideProblem
+from pgsample.diagnosis.fixes.reanalysis import Reanalyzed
+from pgsample.diagnosis.fixes.remedies import CLOSE_FACTOR, Correction, Declined
 from pgsample.output.document import Code, Command, Document, Footer, Grid, Heading, Line, Paragraph
+from pgsample.output.records import Records, flattened
 from pgsample.output.views.report import error_text, explain
 from pgsample.output.views.scan import not_checked_blocks
 from pgsample.output.wording import count, count_range, plural, shell_word
-from pgsample.postgres.corrections import option_name
-from pgsample.postgres.plans import Plan
-from pgsample.postgres.tables import ROWS_PER_TARGET
+from pgsample.postgres.catalog.tables import ROWS_PER_TARGET
+from pgsample.postgres.maintenance.changes import option_name
+from pgsample.workload.plans import Plan
 
 _MOST_EXPLAINED = 30
 _MOST_PLAN_LINES = 30
@@ -84,7 +84,7 @@ def reasons(fix: Fix) -> Document:
             found = correction.diagnosis
             text = " ".join([*(explain(cause, found) for cause in found.causes), text])
         document.append(Paragraph(f"{_figures(correction)} {text}", _lead(correction)))
-    document += [Paragraph(_tidying(each), _lead(each)) for each in fix.overrides]
+    document += [Paragraph(_idle_option(each), _lead(each)) for each in fix.overrides]
     document += [
         Paragraph("It has rows and no statistics. Run ANALYZE.", f"{table}:")
         for table in fix.never_analyzed
@@ -204,7 +204,7 @@ def _refusal(declined: Declined) -> str:
     return f"Left as it is. {_figures(declined)} {why}"
 
 
-def _tidying(problem: OverrideProblem) -> str:
+def _idle_option(problem: OverrideProblem) -> str:
     if problem.problem == "wrong_option":
         return f"ANALYZE never reads {problem.option} on such a table. Reset it."
     return f"It is empty, and lacks its siblings' {problem.option}. Give it the newest one's."

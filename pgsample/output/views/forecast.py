@@ -1,11 +1,11 @@
 """A forecast: ANALYZE at each target, for the columns that it gets wrong at any."""
 
-from pgsample.diagnosis.forecast import ColumnForecast, Forecast
-from pgsample.diagnosis.targets import TargetForecast
-from pgsample.diagnosis.verdict import FAULT_FACTOR, RARE_SHARE_OF_RUNS
-from pgsample.output.as_csv import Records, flattened
+from pgsample.commands.forecast import ColumnForecast, Forecast
+from pgsample.diagnosis.columns.targets import TargetForecast
+from pgsample.estimation.verdict import FAULT_FACTOR, RARE_SHARE_OF_RUNS
 from pgsample.output.charts import Figure
 from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph
+from pgsample.output.records import Records, flattened
 from pgsample.output.views.report import column_flags, table_figures
 from pgsample.output.wording import (
     chance,

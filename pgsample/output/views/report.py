@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from pgsample.diagnosis.column_report import ColumnReport
-from pgsample.diagnosis.pictures import Pictures
-from pgsample.diagnosis.verdict import Cause, factor_apart
-from pgsample.output.as_csv import Records, flattened
+from pgsample.diagnosis.columns.column_report import ColumnReport
+from pgsample.diagnosis.columns.pictures import Pictures
+from pgsample.estimation.verdict import Cause, factor_apart
 from pgsample.output.charts import Figure, column_figures, estimates_figure
 from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph, Tone
+from pgsample.output.records import Records, flattened
 from pgsample.output.wording import (
     count,
     count_range,
@@ -22,7 +22,7 @@ from pgsample.output.wording import (
 )
 
 if TYPE_CHECKING:  # scan and fix share this wording, and must not wait for Numba to load
-    from pgsample.diagnosis.report import Report
+    from pgsample.commands.report import Report
 
 _HEADERS = ("column", "stored", "ANALYZE", "uniform rows", "real count", "error", "cause")
 TONES: dict[str, Tone] = {"faulty": "bad", "uncertain": "doubtful", "unknown": "faint"}

@@ -2,9 +2,9 @@
 
 import re
 
-from pgsample.diagnosis.sample import TableSample
-from pgsample.output.as_csv import Records
+from pgsample.commands.sample import TableSample
 from pgsample.output.document import Document, Grid, Heading, Line, Paragraph
+from pgsample.output.records import Records
 from pgsample.output.wording import pages_read, plural
 
 # What COPY would misread, and the other controls, which a terminal would obey.

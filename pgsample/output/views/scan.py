@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from pgsample.diagnosis.overrides import OverrideProblem
-from pgsample.diagnosis.scan import Finding, Scan
-from pgsample.diagnosis.sweep import TableCheck
-from pgsample.output.as_csv import Records, flattened
+from pgsample.commands.scan import Finding, Scan
+from pgsample.diagnosis.database.database_scan import TableCheck
+from pgsample.diagnosis.database.overrides import OverrideProblem
 from pgsample.output.charts import Figure, column_figures, estimates_figure
 from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph
+from pgsample.output.records import Records, flattened
 from pgsample.output.views.report import TONES, column_flags, error_text
 from pgsample.output.wording import count, count_range, listing, plural, shell_word
 

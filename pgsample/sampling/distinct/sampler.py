@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from pgsample.errors import UsageError
+from pgsample.sampling._input.batches import Indexed, is_pandas, iterate, read_blocks
+from pgsample.sampling._input.checks import Seed, whole
 from pgsample.sampling.base import Sampler
-from pgsample.sampling.batches import Indexed, is_pandas, iterate, read_blocks
-from pgsample.sampling.checks import Seed, whole
 from pgsample.sampling.distinct.hashing import Hashes, hash_value, hash_values
 from pgsample.sampling.estimate import Estimate, poisson_interval
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pgsample.sampling.checks import Floats, Integers
+from pgsample.arrays import Integers
+from pgsample.sampling._input.checks import Floats
 
 _BISECTIONS = 40
 

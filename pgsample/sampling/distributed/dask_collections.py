@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from pgsample.errors import UsageError
-from pgsample.sampling.checks import Seed, generator, whole
+from pgsample.sampling._input.checks import Seed, generator, whole
+from pgsample.sampling._input.per_item import matched
 from pgsample.sampling.distinct.sampler import DistinctSampler
-from pgsample.sampling.per_item import matched
 from pgsample.sampling.uniform.reservoir import Reservoir
 from pgsample.sampling.uniform.subsets import subset
 from pgsample.sampling.weighted.successive import WeightedReservoir

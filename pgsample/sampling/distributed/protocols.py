@@ -15,8 +15,8 @@ import numpy as np
 
 from pgsample.errors import UsageError
 from pgsample.sampling import state
-from pgsample.sampling.batches import as_batch, iterate
-from pgsample.sampling.checks import Seed, generator, whole
+from pgsample.sampling._input.batches import as_batch, iterate
+from pgsample.sampling._input.checks import Seed, generator, whole
 from pgsample.sampling.distinct.hashing import hash_value
 
 SiteName = str | int

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from pgsample.errors import UsageError
-from pgsample.sampling.batches import iterate
-from pgsample.sampling.checks import Seed, generator, whole
+from pgsample.sampling._input.batches import iterate
+from pgsample.sampling._input.checks import Seed, generator, whole
 from pgsample.sampling.distributed.cuts import balanced_cuts
 from pgsample.sampling.uniform.fixed_rate import Bernoulli
 from pgsample.sampling.uniform.reservoir import Reservoir

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from pgsample.arrays import Integers
 from pgsample.errors import UsageError
-from pgsample.sampling.checks import Integers
 from pgsample.sampling.files.records import Dialect, Records
 
 _DELIMITERS = {b",": "commas", b"\t": "tabs", b";": "semicolons", b"|": "bars"}

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pgsample.sampling.batches import Batch
-from pgsample.sampling.checks import Integers
+from pgsample.arrays import Integers
+from pgsample.sampling._input.batches import Batch
 
 # Below this share of lines, seeking each beats listing them all.
 _SPARSE = 0.02

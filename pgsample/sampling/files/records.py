@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from pgsample.sampling.batches import Batch
-from pgsample.sampling.checks import Integers
+from pgsample.arrays import Integers
+from pgsample.sampling._input.batches import Batch
 
 _QUOTE, _LF, _CR = b'"\n\r'
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from pgsample.errors import UsageError
-from pgsample.sampling.batches import objects
-from pgsample.sampling.checks import Seed, generator, whole
+from pgsample.sampling._input.batches import objects
+from pgsample.sampling._input.checks import Seed, generator, whole
 from pgsample.sampling.files.lines import Lines
 from pgsample.sampling.files.streams import (
     SIGNATURE_BYTES,

@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 
 from pgsample.errors import UsageError
-from pgsample.sampling.checks import Floats
+from pgsample.sampling._input.checks import Floats
 from pgsample.sampling.files.delimiters import guess_delimiter
 from pgsample.sampling.files.records import Dialect, Records
 from pgsample.sampling.files.streams import BLOCK_BYTES, blocks, is_text

@@ -4,12 +4,13 @@ from typing import ClassVar
 
 import numpy as np
 
+from pgsample.arrays import Integers
 from pgsample.errors import UsageError
-from pgsample.sampling.checks import Integers, Seed, whole
-from pgsample.sampling.generators import Source, below, draws, source_from
+from pgsample.sampling._input.checks import Seed, whole
 from pgsample.sampling.jit import compiled
-from pgsample.sampling.skips import draw_w, shrink_threshold, skip_l, skip_x, skip_z
-from pgsample.sampling.two_stage import choose_blocks
+from pgsample.sampling.postgres.generators import GeneratorState, below, draws, source_from
+from pgsample.sampling.postgres.skips import draw_w, shrink_threshold, skip_l, skip_x, skip_z
+from pgsample.sampling.postgres.two_stage import choose_blocks
 from pgsample.sampling.uniform.planned import MOST_ITEMS, NO_PICKS, PlannedSampler
 from pgsample.sampling.uniform.reservoir import UniformReservoir
 
@@ -19,7 +20,7 @@ _UNDRAWN = -1
 
 @compiled
 def _replacements(
-    source: Source, method: int, k: int, seen: int, end: int, upcoming: int, w: float
+    source: GeneratorState, method: int, k: int, seen: int, end: int, upcoming: int, w: float
 ) -> tuple[Integers, Integers, int, float]:
     """Picks before `end`. `upcoming` is the position that a skip has already chosen, if any."""
     positions, slots = [0][:0], [0][:0]

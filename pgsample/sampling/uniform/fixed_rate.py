@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from pgsample.arrays import Integers
 from pgsample.errors import UsageError
-from pgsample.sampling.checks import Integers, Seed, number, whole
+from pgsample.sampling._input.checks import Seed, number, whole
 from pgsample.sampling.uniform.planned import MOST_ITEMS, NO_PICKS, PlannedSampler
 
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pgsample.arrays import Integers
 from pgsample.errors import UsageError
-from pgsample.sampling.batches import iterate, objects
-from pgsample.sampling.checks import Integers
+from pgsample.sampling._input.batches import iterate, objects
 
 
 def many_labels(values: Iterable[Any]) -> NDArray[Any]:

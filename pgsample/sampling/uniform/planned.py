@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from pgsample.arrays import Integers
 from pgsample.errors import UsageError
+from pgsample.sampling._input.batches import Batch, as_batch, iterate, last_writes, pick, place
 from pgsample.sampling.base import Sampler
-from pgsample.sampling.batches import Batch, as_batch, iterate, last_writes, pick, place
-from pgsample.sampling.checks import Integers
 
 # Skips are computed in floats, which hold every whole number up to here.
 MOST_ITEMS = 2**53

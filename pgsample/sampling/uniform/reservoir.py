@@ -7,8 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from pgsample.sampling.batches import objects, pick
-from pgsample.sampling.checks import Integers, Seed, whole
+from pgsample.arrays import Integers
+from pgsample.sampling._input.batches import objects, pick
+from pgsample.sampling._input.checks import Seed, whole
 from pgsample.sampling.uniform.planned import MOST_ITEMS, NO_PICKS, PlannedSampler
 from pgsample.sampling.uniform.subsets import merge_samples
 

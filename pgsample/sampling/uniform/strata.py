@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pgsample.sampling.batches import Batch
-from pgsample.sampling.buffered import BufferedSampler, Field
-from pgsample.sampling.checks import (
+from pgsample.arrays import Integers
+from pgsample.sampling._input.batches import Batch
+from pgsample.sampling._input.buffered import BufferedSampler, Field
+from pgsample.sampling._input.checks import (
     Duration,
     Floats,
-    Integers,
     Seed,
     Time,
     many_times,
@@ -21,7 +21,7 @@ from pgsample.sampling.checks import (
     period,
     whole,
 )
-from pgsample.sampling.per_item import PerItem
+from pgsample.sampling._input.per_item import PerItem
 from pgsample.sampling.uniform.labels import (
     check_hashable,
     factorize,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pgsample.sampling.checks import Integers
+from pgsample.arrays import Integers
 
 
 def subset(rng: np.random.Generator, total: int, k: int) -> Integers:

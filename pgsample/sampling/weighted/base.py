@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from pgsample.sampling.batches import (
+from pgsample.sampling._input.batches import (
     Batch,
     Part,
     Upcoming,
@@ -15,9 +15,9 @@ from pgsample.sampling.batches import (
     length_of,
     read_blocks,
 )
-from pgsample.sampling.buffered import BufferedSampler, Field
-from pgsample.sampling.checks import Floats, many_weights, one_weight
-from pgsample.sampling.per_item import PerItem
+from pgsample.sampling._input.buffered import BufferedSampler, Field
+from pgsample.sampling._input.checks import Floats, many_weights, one_weight
+from pgsample.sampling._input.per_item import PerItem
 
 WEIGHTS = Field("weights", many_weights)
 _READ_AHEAD = 2**18

@@ -11,9 +11,9 @@ from typing import Any, Self
 import numpy as np
 
 from pgsample.errors import UsageError
-from pgsample.sampling.batches import Batch
-from pgsample.sampling.buffered import Field
-from pgsample.sampling.checks import (
+from pgsample.sampling._input.batches import Batch
+from pgsample.sampling._input.buffered import Field
+from pgsample.sampling._input.checks import (
     Duration,
     Floats,
     Seed,
@@ -23,7 +23,7 @@ from pgsample.sampling.checks import (
     one_time,
     one_weight,
 )
-from pgsample.sampling.per_item import PerItem
+from pgsample.sampling._input.per_item import PerItem
 from pgsample.sampling.weighted.base import WEIGHTS, or_ones
 from pgsample.sampling.weighted.keyed import KeyedSampler
 from pgsample.sampling.weighted.race import log_ratio, smallest

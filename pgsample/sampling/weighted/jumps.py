@@ -5,17 +5,24 @@ from typing import Any, Self
 
 import numpy as np
 
-from pgsample.sampling.batches import Batch, last_writes, place
-from pgsample.sampling.checks import Floats, Integers
-from pgsample.sampling.generators import Source, draws, source_from, uniform
-from pgsample.sampling.heaps import push, replace_least, with_room
+from pgsample.arrays import Integers
+from pgsample.sampling._input.batches import Batch, last_writes, place
+from pgsample.sampling._input.checks import Floats
 from pgsample.sampling.jit import compiled
+from pgsample.sampling.min_heap import push, replace_least, with_room
+from pgsample.sampling.postgres.generators import GeneratorState, draws, source_from, uniform
 from pgsample.sampling.weighted.base import WeightedSampler, read_only
 
 
 @compiled
 def _jump(
-    source: Source, weights: Floats, k: int, heap: Floats, slots: Integers, size: int, left: float
+    source: GeneratorState,
+    weights: Floats,
+    k: int,
+    heap: Floats,
+    slots: Integers,
+    size: int,
+    left: float,
 ) -> tuple[Integers, Integers, int, float]:
     """The heap holds negated keys. `left` is what remains of the jump, or 0 if none is drawn."""
     taken, places = np.empty(len(weights), np.int64), np.empty(len(weights), np.int64)

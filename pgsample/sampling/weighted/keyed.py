@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from pgsample.sampling.buffered import BufferedSampler
-from pgsample.sampling.checks import Floats
+from pgsample.sampling._input.buffered import BufferedSampler
+from pgsample.sampling._input.checks import Floats
 
 
 class KeyedSampler(BufferedSampler):

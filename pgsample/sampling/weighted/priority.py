@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from pgsample.sampling.batches import Batch
-from pgsample.sampling.checks import Floats
+from pgsample.sampling._input.batches import Batch
+from pgsample.sampling._input.checks import Floats
 from pgsample.sampling.weighted.keyed import KeyedSampler
 from pgsample.sampling.weighted.proportional import Kept, ProportionalSampler
 from pgsample.sampling.weighted.race import leaders

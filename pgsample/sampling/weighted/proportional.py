@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgsample.errors import UsageError
-from pgsample.sampling.checks import Floats, one_weight
+from pgsample.sampling._input.checks import Floats, one_weight
 from pgsample.sampling.estimate import Estimate, poisson_interval
 from pgsample.sampling.weighted.base import WeightedSampler
 

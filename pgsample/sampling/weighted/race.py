@@ -9,7 +9,8 @@ import math
 
 import numpy as np
 
-from pgsample.sampling.checks import Floats, Integers
+from pgsample.arrays import Integers
+from pgsample.sampling._input.checks import Floats
 
 _SMALLEST_TEAM = 3
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pgsample.sampling.batches import Batch, lengths_differ
-from pgsample.sampling.checks import Floats, Integers, many_weights
+from pgsample.arrays import Integers
+from pgsample.sampling._input.batches import Batch, lengths_differ
+from pgsample.sampling._input.checks import Floats, many_weights
 from pgsample.sampling.weighted.base import WeightedSampler, weight_blocks
 from pgsample.sampling.weighted.keyed import KeyedSampler
 from pgsample.sampling.weighted.race import race, race_in_teams

@@ -9,12 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from pgsample.sampling.batches import Batch, Indexed, last_writes, place
-from pgsample.sampling.checks import Floats, Integers
+from pgsample.arrays import Integers
+from pgsample.sampling._input.batches import Batch, Indexed, last_writes, place
+from pgsample.sampling._input.checks import Floats
 from pgsample.sampling.estimate import binomial_interval
-from pgsample.sampling.generators import Source, below, source_from, uniform
-from pgsample.sampling.heaps import push, replace_least, with_room
 from pgsample.sampling.jit import compiled
+from pgsample.sampling.min_heap import push, replace_least, with_room
+from pgsample.sampling.postgres.generators import GeneratorState, below, source_from, uniform
 from pgsample.sampling.weighted.base import read_only
 from pgsample.sampling.weighted.proportional import Kept, ProportionalSampler
 
@@ -24,7 +25,7 @@ _Tally = tuple[int, int, int, float, float]
 
 @compiled
 def _drop_one(
-    source: Source, heap: Floats, heavy: Integers, light: Integers, tally: _Tally
+    source: GeneratorState, heap: Floats, heavy: Integers, light: Integers, tally: _Tally
 ) -> _Tally:
     """Raise the threshold until k + 1 items have chances that sum to k, and drop one of them."""
     heavies, lights, _, total, slack = tally
@@ -51,7 +52,7 @@ def _drop_one(
 
 @compiled
 def _stream(
-    source: Source,
+    source: GeneratorState,
     weights: Floats,
     k: int,
     heap: Floats,

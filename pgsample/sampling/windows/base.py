@@ -7,14 +7,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from pgsample.arrays import Integers
 from pgsample.errors import UsageError
-from pgsample.sampling.batches import Batch
-from pgsample.sampling.buffered import BufferedSampler, Field
-from pgsample.sampling.checks import (
+from pgsample.sampling._input.batches import Batch
+from pgsample.sampling._input.buffered import BufferedSampler, Field
+from pgsample.sampling._input.checks import (
     MICROSECOND,
     Duration,
     Floats,
-    Integers,
     Seed,
     Time,
     many_times,
@@ -22,7 +22,7 @@ from pgsample.sampling.checks import (
     period,
     whole,
 )
-from pgsample.sampling.per_item import PerItem
+from pgsample.sampling._input.per_item import PerItem
 
 _LONGEST_WINDOW = 2**53
 

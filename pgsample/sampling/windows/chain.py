@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from pgsample.sampling.batches import Batch
-from pgsample.sampling.checks import Integers, Seed
+from pgsample.arrays import Integers
+from pgsample.sampling._input.batches import Batch
+from pgsample.sampling._input.checks import Seed
 from pgsample.sampling.windows.base import CountWindowSampler, without_repeats
 
 

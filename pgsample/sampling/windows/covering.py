@@ -7,7 +7,8 @@ bucket holds two independent draws, R and Q, for each of the k places in the sam
 
 import numpy as np
 
-from pgsample.sampling.checks import Floats, Integers
+from pgsample.arrays import Integers
+from pgsample.sampling._input.checks import Floats
 from pgsample.sampling.windows.base import TimeWindowSampler, without_repeats
 
 _R, _Q = range(2)

@@ -6,9 +6,16 @@ from typing import Any
 import numpy as np
 
 from pgsample.errors import UsageError
+from pgsample.sampling._input.batches import (
+    Batch,
+    Part,
+    as_batch,
+    iterate,
+    last_writes,
+    read_blocks,
+)
+from pgsample.sampling._input.checks import Seed, whole
 from pgsample.sampling.base import Sampler
-from pgsample.sampling.batches import Batch, Part, as_batch, iterate, last_writes, read_blocks
-from pgsample.sampling.checks import Seed, whole
 
 _BATCH_BLOCK, _STREAM_BLOCK = 2**20, 1024
 

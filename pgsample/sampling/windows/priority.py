@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from pgsample.sampling.checks import Floats, Integers
-from pgsample.sampling.heaps import push, replace_least
+from pgsample.arrays import Integers
+from pgsample.sampling._input.checks import Floats
 from pgsample.sampling.jit import compiled
+from pgsample.sampling.min_heap import push, replace_least
 from pgsample.sampling.windows.base import TimeWindowSampler
 
 

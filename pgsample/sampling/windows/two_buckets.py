@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from pgsample.sampling.batches import Batch
-from pgsample.sampling.checks import Integers
+from pgsample.arrays import Integers
+from pgsample.sampling._input.batches import Batch
 from pgsample.sampling.uniform.subsets import subset
 from pgsample.sampling.windows.base import CountWindowSampler
 

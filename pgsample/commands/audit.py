@@ -1,0 +1,91 @@
+"""`audit`: statistical tests of pgsample's samplers, or of the user's own."""
+
+import difflib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from pgsample import defaults
+from pgsample.arguments import choose_seed, whole_number
+from pgsample.errors import UsageError
+from pgsample.sampling.audit.claims import Claim, all_claims, uniform_claims
+from pgsample.sampling.audit.goodness_of_fit import SamplerFunction
+
+MIN_RUNS = 500  # enough for the rarest subset of any of our claims
+MAX_RUNS = 10_000_000
+MAX_ITEMS = 1_000_000
+
+
+@dataclass(frozen=True)
+class AuditCheck:
+    """A guarantee that is not `claimed` is tested for contrast, and never counts as a failure."""
+
+    sampler: str
+    guarantee: str
+    test: str
+    statistic: float | None  # None if a sample was impossible
+    degrees_of_freedom: int | None
+    p_value: float
+    passed: bool
+    claimed: bool
+
+
+@dataclass(frozen=True)
+class Audit:
+    command: ClassVar[str] = "audit"
+
+    seed: int
+    runs: int
+    alpha: float
+    passed: bool
+    checks: tuple[AuditCheck, ...]
+
+
+def audit(
+    samplers: str | SamplerFunction | Iterable[str | SamplerFunction] = (),
+    *,
+    n: int = 100,
+    k: int = 10,
+    runs: int = defaults.AUDIT_RUNS,
+    alpha: float = defaults.AUDIT_ALPHA,
+    seed: int | None = None,
+    progress: Callable[[str, int, int], None] | None = None,
+) -> Audit:
+    """Test samplers of ours, by name, or functions `sampler(items, k, rng)`; by default all ours.
+
+    A function is tested for uniformity: marginally on k of n items, and jointly on 3 of 6.
+    `alpha` is the most that the chance can be of correct samplers failing the audit as a whole.
+    """
+    runs, seed = whole_number("runs", runs, MIN_RUNS, MAX_RUNS), choose_seed(seed)
+    n = whole_number("n", n, 2, MAX_ITEMS)
+    if not 0 < alpha < 1:
+        raise UsageError(f"alpha must lie between 0 and 1, not {alpha!r}.")
+    named = [samplers] if isinstance(samplers, str) or callable(samplers) else samplers
+    claims = [claim for sampler in named for claim in _claims_of(sampler, n, k)] or all_claims()
+    checks: list[AuditCheck] = []
+    for claim, rng in zip(claims, np.random.default_rng(seed).spawn(len(claims)), strict=True):
+        if progress:
+            progress(f"Auditing {claim.sampler}", len(checks), len(claims))
+        found = claim.run(runs=runs, rng=rng, alpha=alpha / len(claims))
+        statistic = found.statistic if np.isfinite(found.statistic) else None
+        figures = statistic, found.degrees_of_freedom, found.p_value, found.passed
+        checks.append(AuditCheck(claim.sampler, claim.guarantee, found.test, *figures, claim.made))
+    passed = all(check.passed for check in checks if check.claimed)
+    return Audit(seed, runs, alpha, passed, tuple(checks))
+
+
+def _claims_of(sampler: str | SamplerFunction, n: int, k: int) -> list[Claim]:
+    if callable(sampler):
+        return uniform_claims(getattr(sampler, "__name__", "your sampler"), sampler, n, k)
+    claims, wanted = all_claims(), str(sampler).lower()
+    found = [c for c in claims if wanted in (c.sampler.lower(), c.sampler.lower().split(".")[0])]
+    if not found:
+        names = list(dict.fromkeys(claim.sampler.split(".")[0] for claim in claims))
+        similar = difflib.get_close_matches(str(sampler), names) or names
+        raise UsageError(
+            f"There is no sampler {sampler!r}; name {', '.join(similar)}, or give your own as "
+            "file.py:function."
+        )
+    return found

@@ -1,0 +1,122 @@
+"""`bounds`: where to cut a table into range partitions of even size."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Unpack
+
+import numpy as np
+
+from pgsample.arguments import choose_seed, whole_number
+from pgsample.arrays import Integers
+from pgsample.diagnosis.samples.table_rows import MAX_ROWS, choose_rows
+from pgsample.errors import UnsupportedError
+from pgsample.postgres.catalog.selection import find_column
+from pgsample.postgres.catalog.tables import Column
+from pgsample.postgres.connection.failures import table_changed
+from pgsample.postgres.connection.limits import LimitOptions, Limits
+from pgsample.postgres.connection.snapshot import connect
+from pgsample.postgres.connection.sources import Source, TableName
+from pgsample.postgres.heap.opening import read_table
+from pgsample.postgres.heap.ranks import UNRANKED, rank_values
+from pgsample.postgres.heap.reader import Reader
+from pgsample.postgres.heap.shards import PortableReader
+from pgsample.postgres.heap.slices import RowSlice, pick
+from pgsample.postgres.heap.values import read_texts
+from pgsample.postgres.maintenance.partitioning import partition_statements
+from pgsample.sampling.distributed.cuts import balanced_cuts
+from pgsample.sampling.distributed.ranges import POINTS_PER_RANGE
+
+MAX_PARTITIONS = 10_000
+_FEWEST_ROWS = 30_000
+
+
+@dataclass(frozen=True)
+class Partition:
+    """From `lower` up to but not including `upper`; None is MINVALUE or MAXVALUE."""
+
+    lower: str | None
+    upper: str | None
+    share: float  # of all rows, as the sample has them
+
+
+@dataclass(frozen=True)
+class Bounds:
+    command: ClassVar[str] = "bounds"
+
+    table: str
+    column: str
+    seed: int
+    requested: int
+    sample_rows: int
+    read_all_rows: bool
+    null_share: float
+    pages: int
+    pages_read: int
+    partitions: tuple[Partition, ...]
+    sql: tuple[str, ...]
+
+
+def bounds(
+    source: Source,
+    table: TableName,
+    column: Any,
+    partitions: int,
+    *,
+    sample_rows: int | None = None,
+    seed: int | None = None,
+    **limits: Unpack[LimitOptions],
+) -> Bounds:
+    """Bounds for PARTITION BY RANGE, in the column's own order and collation. Nothing is written.
+
+    They come from a uniform sample of `sample_rows`: by default 1,000 for each partition, and from
+    30,000 to a million. There are fewer partitions only if the sample has fewer different values.
+    """
+    partitions = whole_number("partitions", partitions, 1, MAX_PARTITIONS)
+    if sample_rows is None:
+        sample_rows = min(max(POINTS_PER_RANGE * partitions, _FEWEST_ROWS), MAX_ROWS)
+    size, seed = whole_number("The sample size", sample_rows, 1, MAX_ROWS), choose_seed(seed)
+    with connect(source, Limits(**limits)) as server:
+        return read_table(server, table, lambda r: _bounds(r, column, partitions, size, seed))
+
+
+def _bounds(reader: Reader, name: Any, wanted: int, size: int, seed: int) -> Bounds:
+    table, column = reader.table, find_column(reader.table, name)
+    if not column.type.ordered:
+        raise UnsupportedError(
+            f"{column.display_name} is of type {column.type.sql}, which has no order; "
+            "choose another column."
+        )
+    reader = PortableReader(reader.snapshot, table)
+    slices = choose_rows(reader, size, seed)
+    rows = sum(len(part.items) for part in slices)
+    ranks = rank_values(reader, slices, rows, [column], skip_wide=False)[0] if rows else np.empty(0)
+    valued = np.flatnonzero(ranks != UNRANKED)
+    if not len(valued):
+        raise UnsupportedError(
+            f"The sample of {table.display_name} has no values of {column.display_name} to divide; "
+            "load the table first, or choose another column."
+        )
+    _, examples, counts = np.unique(ranks[valued], return_index=True, return_counts=True)
+    cuts = balanced_cuts(counts.astype(float), wanted)
+    texts = _texts_of(reader, slices, column, valued[examples[cuts]])
+    shares = (np.add.reduceat(counts, np.append(0, cuts)) / rows).tolist()
+    return Bounds(
+        table=table.display_name,
+        column=column.name,
+        seed=seed,
+        requested=wanted,
+        sample_rows=rows,
+        read_all_rows=rows < size,
+        null_share=1 - len(valued) / rows,
+        pages=table.pages,
+        pages_read=reader.pages_read,
+        partitions=tuple(map(Partition, [None, *texts], [*texts, None], shares)),
+        sql=tuple(partition_statements(table, column, texts)),
+    )
+
+
+def _texts_of(reader: Reader, slices: list[RowSlice], column: Column, rows: Integers) -> list[str]:
+    ascending = np.sort(rows)
+    texts = read_texts(reader, pick(slices, ascending), column)
+    if len(texts) != len(rows):
+        raise table_changed()
+    return [texts[at] or "" for at in ascending.searchsorted(rows)]

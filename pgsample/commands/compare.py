@@ -1,0 +1,213 @@
+"""`compare`: every stored statistic beside the spread that fresh ANALYZE runs would give."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Unpack, cast
+
+import numpy as np
+
+from pgsample import defaults
+from pgsample.arguments import as_list, choose_seed, whole_number
+from pgsample.diagnosis.samples.pools import Pool, two_stage_pool
+from pgsample.diagnosis.samples.ranked import RankedColumn, read_ranked
+from pgsample.estimation.analyze.measures import MEASURES, Measure, Reference, ValueLists, measure
+from pgsample.estimation.analyze.n_distinct import as_count
+from pgsample.estimation.spread import Spread, spread_of, widened
+from pgsample.postgres.catalog.selection import ColumnNames, choose_columns
+from pgsample.postgres.catalog.stored import PgStats, read_stored
+from pgsample.postgres.catalog.tables import Column, Table
+from pgsample.postgres.connection.limits import LimitOptions, Limits
+from pgsample.postgres.connection.snapshot import connect
+from pgsample.postgres.connection.sources import Source, TableName
+from pgsample.postgres.heap.opening import read_table
+from pgsample.postgres.heap.reader import Reader
+from pgsample.postgres.heap.slices import RowSlice
+from pgsample.postgres.maintenance.trial_analyze import trial_analyze
+from pgsample.postgres.quoting import array_elements
+
+MAX_NATIVE_RUNS = 1000
+_PAGES_PER_SAMPLE_ROW = 4
+_ROWS_PER_SAMPLE_ROW = 10
+_POOL_BYTES = 2**26
+_SMALLEST_POOL = 30_000
+
+
+@dataclass(frozen=True)
+class StatisticComparison:
+    """A list of values is compared through `measure`, so no data value is shown."""
+
+    name: str
+    measure: str
+    stored: float | None
+    emulated: Spread | None
+    within: bool | None  # None if either side has no figure
+    native: Spread | None  # over the native runs, if any
+    native_within: float | None  # the share of those runs that lie in the emulated spread
+
+
+@dataclass(frozen=True)
+class ColumnComparison:
+    name: str
+    statistics: tuple[StatisticComparison, ...]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    command: ClassVar[str] = "compare"
+
+    database: str
+    table: str
+    seed: int
+    inherited: bool
+    pages: int
+    pages_read: int
+    runs: int
+    native_runs: int
+    columns: tuple[ColumnComparison, ...]
+
+
+def compare(
+    source: Source,
+    table: TableName,
+    *,
+    columns: ColumnNames = None,
+    target: int | None = None,
+    seed: int | None = None,
+    runs: int = defaults.RUNS,
+    run_analyze: int = 0,
+    **limits: Unpack[LimitOptions],
+) -> Comparison:
+    """Tell whether each stored statistic is one that ANALYZE could give today.
+
+    `run_analyze` also runs the native command that many times and rolls each back. That keeps
+    the column statistics, but updates the table's row count and its count of analyzes.
+    """
+    seed, runs = choose_seed(seed), whole_number("runs", runs, 1, defaults.MAX_RUNS)
+    run_analyze = whole_number("run_analyze", run_analyze, 0, MAX_NATIVE_RUNS)
+    columns = as_list(columns)
+    native: list[dict[str, PgStats]] = []
+
+    def work(reader: Reader) -> Comparison:
+        return _compare(reader, choose_columns(reader.table, columns), native, seed, runs)
+
+    with connect(source, Limits(**limits)) as server:
+        if run_analyze:
+            found = read_table(server, table, lambda reader: reader.table, target)
+            if choose_columns(found, columns):
+                native += trial_analyze(server, found, run_analyze, target)
+        return read_table(server, table, work, target)
+
+
+def _compare(
+    reader: Reader,
+    chosen: Sequence[Column],
+    native: Sequence[dict[str, PgStats]],
+    seed: int,
+    runs: int,
+) -> Comparison:
+    table = reader.table
+    columns = [column for column in chosen if column.target]
+    size = table.sample_size(table.columns if native else None)
+    pool = two_stage_pool(
+        reader,
+        size,
+        np.random.default_rng(seed),
+        pages=max(_SMALLEST_POOL, _PAGES_PER_SAMPLE_ROW * size),
+        most_rows=min(_ROWS_PER_SAMPLE_ROW * max(_SMALLEST_POOL, size), _rows_that_fit(table)),
+        by_row=True,
+    )
+    from_server = [read_stored(reader.snapshot, table, with_values=True), *native]
+    served = {column: [rows.get(column.name) for rows in from_server] for column in columns}
+    values = {
+        column: [text for row in rows for texts in _lists(column, row) for text in texts]
+        for column, rows in served.items()
+    }
+    ranked = read_ranked(reader, cast(Sequence[RowSlice], pool.slices), columns, values)
+    return Comparison(
+        database=table.database,
+        table=table.display_name,
+        seed=seed,
+        inherited=table.inherited,
+        pages=table.pages,
+        columns=tuple(_column(reader, r, pool, served[r.column], runs) for r in ranked),
+        pages_read=reader.pages_read,
+        runs=runs,
+        native_runs=len(native),
+    )
+
+
+def _rows_that_fit(table: Table) -> int:
+    """The server sorts the pool, and would spill more than this to temporary files."""
+    rows_per_page = (table.planner_rows or 0) / max(1, table.pages) or table.max_rows_per_page
+    return int(_POOL_BYTES / table.block_size * rows_per_page)
+
+
+def _lists(column: Column, row: PgStats | None) -> list[list[str]]:
+    texts = (row.most_common_vals, row.histogram_bounds) if row else (None, None)
+    return [array_elements(text, column.type.delimiter) if text else [] for text in texts]
+
+
+def _column(
+    reader: Reader, ranked: RankedColumn, pool: Pool, served: Sequence[PgStats | None], runs: int
+) -> ColumnComparison:
+    column, reference = ranked.column, Reference(ranked.codes)
+    emulated = []
+    for done, (rows, total_rows) in enumerate(pool.runs(runs)):
+        reader.snapshot.server.check_in(f"Repeating ANALYZE on {column.name}", done, runs)
+        if len(rows):
+            stats, codes = ranked.stats(total_rows, rows), ranked.codes[rows]
+            n_distinct = column.override(reader.table.inherited) or stats.n_distinct
+            listed = ValueLists(
+                codes[stats.common_rows], stats.common_counts / len(rows), codes[stats.bound_rows]
+            )
+            count = as_count(n_distinct, pool.table_rows)
+            emulated.append(measure(stats, count, listed, reference))
+    measured: list[dict[str, float]] = []
+    ranks = ranked.extra_ranks
+    for row in served:
+        common, bounds, ranks = np.split(ranks, np.cumsum([len(t) for t in _lists(column, row)]))
+        if row is None:
+            measured.append({})
+            continue
+        listed = ValueLists(common, np.array(row.most_common_freqs or ()), bounds)
+        measured.append(measure(row, as_count(row.n_distinct, pool.table_rows), listed, reference))
+    return ColumnComparison(
+        column.name,
+        tuple(
+            _statistic(kind, pool, emulated, measured[0], measured[1:])
+            for kind in MEASURES
+            if any(kind.name in figures for figures in (*emulated, *measured))
+        ),
+    )
+
+
+def _statistic(
+    kind: Measure,
+    pool: Pool,
+    emulated: Sequence[dict[str, float]],
+    stored: dict[str, float],
+    native: Sequence[dict[str, float]],
+) -> StatisticComparison:
+    ours, theirs = (
+        [run[kind.name] for run in runs if kind.name in run] for runs in (emulated, native)
+    )
+    # Draws from one pool differ too little, and the pool is itself off centre by as much.
+    overlap = min(0.5, pool.row_overlap + pool.page_overlap)
+    stretch = ((1 + overlap) / (1 - overlap)) ** 0.5
+    spread = widened(spread_of(ours), stretch, kind.least, kind.most) if ours else None
+    slack = 0.0 if pool.complete else kind.slack
+
+    def within(figure: float) -> bool:
+        assert spread is not None
+        rounding = 1e-6 * abs(figure)  # the server stores float4
+        return spread.low - slack - rounding <= figure <= spread.high + slack + rounding
+
+    return StatisticComparison(
+        name=kind.name,
+        measure=kind.description,
+        stored=stored.get(kind.name),
+        emulated=spread,
+        within=within(stored[kind.name]) if spread and kind.name in stored else None,
+        native=spread_of(theirs) if theirs else None,
+        native_within=float(np.mean(list(map(within, theirs)))) if spread and theirs else None,
+    )

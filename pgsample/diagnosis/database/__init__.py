@@ -1,0 +1,1 @@
+"""Judging many tables within one budget, and against a baseline."""

@@ -1,0 +1,76 @@
+"""What is amiss with the n_distinct options that a database already has."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from pgsample.diagnosis.columns.column_sample import ColumnSample
+from pgsample.postgres.catalog.inheritance import Inheritance
+from pgsample.postgres.catalog.inventory import CatalogTable, Override
+from pgsample.postgres.maintenance.changes import option_name
+
+Problem = Literal["drifted", "not_unique", "not_analyzed", "wrong_option", "missing_on_partition"]
+
+# Below this share of the rows, a column is not even nearly unique.
+_UNIQUE_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class OverrideProblem:
+    """For "missing_on_partition", the option and its value are the newest sibling's."""
+
+    table: str
+    column: str
+    problem: Problem
+    option: str
+    value: float
+
+
+def in_effect(override: float, stored: float | None) -> bool:
+    return stored is not None and math.isclose(override, stored, rel_tol=1e-6)
+
+
+def problem_in_data(seen: ColumnSample) -> OverrideProblem | None:
+    if seen.override is None:
+        return None
+    problem: Problem = "drifted"
+    if seen.override == -1 and seen.count.high < _UNIQUE_SHARE * seen.rows:
+        problem = "not_unique"
+    elif seen.as_if_stored(seen.override).report.status != "faulty":
+        return None
+    table, column = seen.table, seen.subject.column.name
+    option = option_name(table.inherited)
+    return OverrideProblem(table.display_name, column, problem, option, seen.override)
+
+
+def problems_in_catalog(
+    inheritance: Inheritance, overrides: Sequence[Override], with_rows: Collection[CatalogTable]
+) -> Iterator[OverrideProblem]:
+    """`with_rows` are the tables that were read, and for which ANALYZE has something to store."""
+
+    def found(table: CatalogTable, override: Override, problem: Problem) -> OverrideProblem:
+        option = option_name(override.inherited)
+        return OverrideProblem(table.display_name, override.column, problem, option, override.value)
+
+    present = {(override.table, override.column, override.inherited) for override in overrides}
+    among_siblings: dict[tuple[int, str], list[Override]] = defaultdict(list)
+    for override in overrides:
+        table = inheritance.by_oid[override.table]
+        is_parent = table.partitioned or bool(inheritance.children[table.oid])
+        if not is_parent if override.inherited else table.partitioned:
+            if (override.table, override.column, not override.inherited) not in present:
+                yield found(table, override, "wrong_option")
+            continue
+        if table in with_rows and not in_effect(override.value, override.stored):
+            yield found(table, override, "not_analyzed")
+        if table.parents and not is_parent:
+            among_siblings[table.parents[0], override.column].append(override)
+    for (parent, _), held in among_siblings.items():
+        newest = max(held, key=lambda override: override.table)
+        leaves = [leaf for leaf in inheritance.children[parent] if not leaf.partitioned]
+        # One odd partition's override is no pattern for the others to follow.
+        if 2 * len(held) > sum(leaf.oid <= newest.table for leaf in leaves):
+            later = (leaf for leaf in leaves if leaf.oid > newest.table)
+            yield from (found(leaf, newest, "missing_on_partition") for leaf in later)

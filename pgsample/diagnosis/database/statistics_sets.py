@@ -1,0 +1,68 @@
+"""Which tables are worth reading, and in what order, from the catalog alone."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from pgsample.postgres.catalog.inheritance import Inheritance
+from pgsample.postgres.catalog.inventory import CatalogTable
+
+_NOTABLE_ROWS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class StatisticsSet:
+    """One set of statistics. A plain parent has two: for its own rows, and `inherited`."""
+
+    listed: CatalogTable
+    inherited: bool
+    pages: int
+    locked: bool
+    root: CatalogTable  # the partitioned table that it is part of, or itself
+    changed_pages: float  # that the rows written since ANALYZE would fill; 0 if they are few
+
+    @property
+    def sql_name(self) -> str:
+        return ("" if self.inherited else "ONLY ") + self.listed.display_name
+
+
+def _candidate(
+    tree: Sequence[CatalogTable], root: CatalogTable, *, inherited: bool
+) -> StatisticsSet:
+    pages, locked = sum(t.pages for t in tree), any(t.locked for t in tree)
+    return StatisticsSet(tree[0], inherited, pages, locked, root, sum(map(_changed_pages, tree)))
+
+
+def _changed_pages(table: CatalogTable) -> float:
+    """Either sign can be absent: VACUUM renews the size, and a standby counts no changes.
+
+    Of two, the smaller is the one that a sample could miss.
+    """
+    if not table.known_pages or not table.known_rows:
+        return table.pages
+    density = table.known_rows / table.known_pages
+    signs = table.modified_rows, (table.pages - table.known_pages) * density
+    return min((rows for rows in signs if rows >= _NOTABLE_ROWS), default=0) / density
+
+
+def reason_to_skip(candidate: StatisticsSet, *, thorough: bool) -> str | None:
+    if candidate.locked:
+        return None
+    if not candidate.pages:
+        return "No rows."
+    if candidate.listed.counted_by_analyze and not candidate.inherited and not thorough:
+        return "Counted whole by the last ANALYZE, and unchanged since."
+    return None
+
+
+def statistics_sets(
+    inheritance: Inheritance, tables: Iterable[CatalogTable]
+) -> list[StatisticsSet]:
+    """The largest first, since they matter most; locked ones last, since they may wait."""
+    found = []
+    for table in tables:
+        root, tree = inheritance.root_of(table), inheritance.with_descendants([table])
+        if not table.partitioned:
+            found.append(_candidate([table], root, inherited=False))
+        if table.partitioned or len(tree) > 1:
+            found.append(_candidate(tree, root, inherited=True))
+    return sorted(found, key=lambda candidate: (candidate.locked, -candidate.pages))

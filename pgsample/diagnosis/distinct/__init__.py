@@ -1,0 +1,1 @@
+"""Reading a table until its real distinct counts are known."""

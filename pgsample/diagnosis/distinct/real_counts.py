@@ -1,0 +1,160 @@
+"""The best figure for each column's real number of distinct values."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import get_args
+
+import numpy as np
+
+from pgsample.arguments import whole_number
+from pgsample.defaults import Truth
+from pgsample.diagnosis.distinct.indexes_and_keys import sharpen
+from pgsample.diagnosis.distinct.rounds import FinalRound, GoodEnough, read_in_rounds
+from pgsample.diagnosis.samples.batches import in_batches
+from pgsample.errors import UsageError
+from pgsample.estimation.distinct.counts import DistinctCount, bounded_count, known_count
+from pgsample.estimation.distinct.page_estimate import PageEstimate, estimate_distinct, is_tight
+from pgsample.estimation.distinct.page_model.sample import PageSample
+from pgsample.estimation.distinct.page_plan import page_rounds
+from pgsample.estimation.distinct.sketch import sketch_count
+from pgsample.estimation.distinct.totals import estimate_total
+from pgsample.postgres.catalog.constraints import Constraints, read_constraints
+from pgsample.postgres.catalog.tables import Column, Table
+from pgsample.postgres.heap.counts import count_distinct
+from pgsample.postgres.heap.identity import has_identity
+from pgsample.postgres.heap.reader import Reader
+from pgsample.postgres.heap.sketch import SKETCH_SIZE, smallest_hashes
+from pgsample.postgres.heap.slices import pages_at
+from pgsample.postgres.heap.storage import toast_pages_per_page
+
+MAX_PAGES = 2**32
+_MOST_CELLS = 24_000_000
+_VALUES_OF_TYPE = {"bool": 2, "char": 2**8, "int2": 2**16}
+_PAGES_MEASURED = 50
+_SHARE_FOR_EVIDENCE = 0.25
+_SMALLEST_BUDGET_FOR_EVIDENCE = 100
+
+
+def check_truth(truth: Truth, pages: int) -> None:
+    if truth not in get_args(Truth):
+        raise UsageError(f"truth must be estimate, sketch or exact, not {truth!r}.")
+    whole_number("pages", pages, 1, MAX_PAGES)
+
+
+def real_counts(
+    reader: Reader,
+    columns: Sequence[Column],
+    truth: Truth,
+    pages: int,
+    seed: int,
+    good_enough: GoodEnough = lambda column, estimate: is_tight(estimate),
+) -> dict[Column, DistinctCount]:
+    """A column whose type has no equality has no count, and is left out."""
+    columns = [column for column in columns if column.type.has_equality]
+    if not columns or not reader.table.pages:
+        return dict.fromkeys(columns, known_count(0))
+    if truth == "estimate":
+        found = page_estimates(reader, columns, pages, seed, good_enough)
+        return {outcome.column: count for outcome, count in found}
+    hashed = [column for column in columns if truth == "sketch" and has_identity(column)]
+    counted = [column for column in columns if column not in hashed]
+    at_most = reader.table.pages * reader.table.max_rows_per_page
+    sketched = (
+        sketch_count(hashes, SKETCH_SIZE, at_most)
+        for hashes in smallest_hashes(reader, hashed, seed)
+    )
+    counts = dict(zip(hashed, sketched, strict=True))
+    if counted:
+        counts |= zip(counted, map(known_count, count_distinct(reader, counted)), strict=True)
+    return counts
+
+
+def page_estimates(
+    reader: Reader,
+    columns: Sequence[Column],
+    pages: int,
+    seed: int,
+    good_enough: GoodEnough,
+    *,
+    with_constraints: bool = True,
+    fewest_pages: int = 0,
+) -> Iterator[tuple[FinalRound, DistinctCount]]:
+    """Each column's count, with the sample that it rests on, as soon as it is known."""
+    for budget, group in _by_budget(reader, columns, pages, seed).items():
+        known = dict.fromkeys(group, Constraints())
+        if with_constraints:
+            known = read_constraints(reader.snapshot, reader.table, group)
+        rng = np.random.default_rng(seed)
+        yield from _estimates(reader, known, budget, rng, good_enough, fewest_pages)
+
+
+def _by_budget(
+    reader: Reader, columns: Sequence[Column], budget: int, seed: int
+) -> dict[int, list[Column]]:
+    """Out-of-line values count as the pages they fill: one page can point to 100 MB of them."""
+    table = reader.table
+    if budget < table.pages:
+        budget = max(1, budget // table.fan_out)
+    budgets = dict.fromkeys(columns, budget)
+    if table.toast_pages > table.pages and table.pages + table.toast_pages > budget:
+        first_round = next(page_rounds(table.pages, budget, np.random.default_rng(seed)))
+        slices = pages_at(table.heaps, first_round[:: 1 + len(first_round) // _PAGES_MEASURED])
+        stored = [c for c in columns if c.type.toastable and (c.number or c.members)]
+        for batch in in_batches(stored, 1, _MOST_CELLS):
+            for column, extra in zip(
+                batch, toast_pages_per_page(reader, slices, batch), strict=True
+            ):
+                if extra > 1:
+                    budgets[column] = max(1, int(budget / (1 + extra)))
+    groups = defaultdict(list)
+    for column, pages in budgets.items():
+        groups[pages].append(column)
+    return groups
+
+
+def _estimates(
+    reader: Reader,
+    constraints: dict[Column, Constraints],
+    budget: int,
+    rng: np.random.Generator,
+    good_enough: GoodEnough,
+    fewest_pages: int,
+) -> Iterator[tuple[FinalRound, DistinctCount]]:
+    table, columns = reader.table, list(constraints)
+    with_evidence = [
+        c for c, known in constraints.items() if not known.unique and (known.btree or known.parent)
+    ]
+    allowance = 0
+    if with_evidence and _SMALLEST_BUDGET_FOR_EVIDENCE <= budget < table.pages:
+        allowance = int(_SHARE_FOR_EVIDENCE * budget)
+    rounds = list(page_rounds(table.pages, budget - allowance, rng))
+    while len(rounds) > 1 and len(rounds[0]) < fewest_pages:
+        rounds[:2] = [np.union1d(*rounds[:2])]
+
+    def estimator(column: Column, sample: PageSample) -> PageEstimate:
+        if constraints[column].unique:
+            return estimate_total(sample.total_pages, sample.pages, sample.counts)
+        return estimate_distinct(sample)
+
+    undecided = set(with_evidence)
+    for batch in in_batches(columns, _expected_rows(table, budget), _MOST_CELLS):
+        for outcome in read_in_rounds(reader, batch, rounds, estimator, good_enough):
+            column, found = outcome.column, outcome.estimate
+            unread = table.pages - len(outcome.sample.pages)
+            method = "unique" if constraints[column].unique else "pages"
+            at_most = found.seen + unread * table.max_rows_per_page
+            at_most = min(at_most, _VALUES_OF_TYPE.get(column.type.name, at_most))
+            count = bounded_count(found, method if unread else "exact", at_most)
+            if allowance and column in undecided and not outcome.good_enough:
+                share = allowance // len(undecided)
+                count = sharpen(
+                    reader, outcome, count, constraints[column], share, rng, good_enough
+                )
+                allowance -= share
+            undecided.discard(column)
+            yield outcome, count
+
+
+def _expected_rows(table: Table, pages: int) -> int:
+    rows = table.planner_rows or table.pages * table.max_rows_per_page / 2
+    return int(rows * min(1, pages / table.pages))

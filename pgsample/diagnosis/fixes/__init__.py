@@ -1,0 +1,1 @@
+"""Choosing the changes that a fix makes."""

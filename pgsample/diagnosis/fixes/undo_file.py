@@ -1,0 +1,55 @@
+"""Saving the undo of a fix, before anything changes."""
+
+import os
+import re
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pgsample.errors import UsageError
+
+_UNDO_HEADER = (
+    "-- Undoes a pgsample fix: restores the column options and targets, and analyzes again.\n"
+    "-- Run it with: psql -v ON_ERROR_STOP=1 -f FILE\n"
+)
+_NOTHING_TO_UNDO = "-- There is nothing to undo.\n"
+_LOCK_TIMEOUT = re.compile(rb"^SET (LOCAL )?lock_timeout = .*\n", re.MULTILINE)
+
+
+def default_undo_file() -> Path:
+    return Path(f"pgsample-undo-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"[:-3] + "Z.sql")
+
+
+def save_undo(path: Path, script: str) -> bool:
+    """On disk before anything changes. An earlier undo may be the only way back, so it stays.
+
+    False if there is nothing to undo and the file holds something else.
+    """
+    content = (_UNDO_HEADER + (script or _NOTHING_TO_UNDO)).encode()
+    replaceable = b"", _LOCK_TIMEOUT.sub(b"", content), (_UNDO_HEADER + _NOTHING_TO_UNDO).encode()
+    try:
+        if path.is_file():
+            with path.open("rb") as earlier:
+                held = _LOCK_TIMEOUT.sub(b"", earlier.read(2 * len(content)))
+            if held not in replaceable:
+                if not script:
+                    return False
+                raise UsageError(
+                    f"{path} already exists, and may be the only way back from an earlier fix; "
+                    "choose another --undo-file or remove it."
+                )
+        with path.open("wb", buffering=0) as file:
+            try:
+                while content:
+                    content = content[file.write(content) :]
+                if path.is_file():
+                    os.fsync(file.fileno())
+            except BaseException:
+                if path.is_file():
+                    path.unlink()
+                raise
+    except OSError as error:
+        raise UsageError(
+            f"Cannot save the undo to {path} ({error.strerror}), so nothing was changed; "
+            "choose another --undo-file."
+        ) from None
+    return True

@@ -1,0 +1,1 @@
+"""Samples of a table's rows: ANALYZE's own, and uniform ones."""

@@ -1,0 +1,39 @@
+"""Which rows of a table a user's sample holds."""
+
+from typing import Literal
+
+import numpy as np
+
+from pgsample.diagnosis.samples.uniform import uniform_rows
+from pgsample.postgres.heap.positions import count_rows, locate_through
+from pgsample.postgres.heap.reader import Reader
+from pgsample.postgres.heap.slices import RowSlice, pages_at
+
+Method = Literal["uniform", "two-stage"]
+MAX_ROWS = 1_000_000
+
+
+def choose_rows(reader: Reader, k: int, seed: int, method: Method = "uniform") -> list[RowSlice]:
+    table = reader.table
+    if not k or not table.pages:
+        return []
+    if method == "two-stage":
+        return _two_stage_rows(reader, k, seed)
+    # Too high a guess costs another attempt; too low a guess could list every row of the table.
+    expected = table.planner_rows or table.pages * table.max_rows_per_page / 2
+    return uniform_rows(reader, k, np.random.default_rng(seed), max(expected, table.pages))
+
+
+def _two_stage_rows(reader: Reader, k: int, seed: int) -> list[RowSlice]:
+    """All pages count as one heap: ANALYZE's quotas for members go unfilled on small ones."""
+    from pgsample.sampling.postgres import (
+        generators,  # loads Numba
+        two_stage,
+    )
+
+    table = reader.table
+    sources = generators.sampler_sources(seed, reader.snapshot.server.major_version)
+    pages = pages_at(table.heaps, two_stage.choose_blocks(next(sources), k, table.pages))
+    counted = count_rows(reader, [part for part in pages if len(part.items)])
+    rows = two_stage.choose_rows(next(sources), k, sum(part.rows for part in counted))
+    return locate_through(reader, counted, rows)

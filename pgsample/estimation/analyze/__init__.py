@@ -1,0 +1,1 @@
+"""What ANALYZE computes from a sample."""

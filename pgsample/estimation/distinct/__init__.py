@@ -1,0 +1,1 @@
+"""The real number of distinct values, from a sample of pages."""

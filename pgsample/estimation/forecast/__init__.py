@@ -1,0 +1,1 @@
+"""What ANALYZE would give, from a model of the column."""

@@ -1,0 +1,84 @@
+"""What ANALYZE would make of a modelled column, at any sample size."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgsample.arrays import Reals
+from pgsample.estimation.analyze.n_distinct import as_count, haas_stokes, sample_n_distinct
+from pgsample.estimation.forecast.population import Population
+from pgsample.estimation.spread import Spread, spread_of
+
+
+@dataclass(frozen=True)
+class Prediction:
+    figures: Reals  # one count for each simulated run, ascending
+    all_null_chance: float
+    missed_value_chance: float  # that the sample lacks at least one of the values
+
+    @property
+    def spread(self) -> Spread:
+        spread = spread_of(self.figures)
+        return Spread(round(spread.median), round(spread.low), round(spread.high))
+
+
+def predict(
+    population: Population,
+    sample_size: int,
+    rng: np.random.Generator,
+    runs: int,
+    *,
+    two_stage: bool = True,
+    uncompared: float = 0.0,
+    group: bool = False,
+) -> Prediction:
+    """`uncompared` is the share of values that ANALYZE takes to be unique without looking.
+
+    Pages, and then rows, are taken to be drawn independently. A `group` of columns gets the
+    formula of extended statistics, which has no special cases.
+    """
+    total = max(population.total_rows, 1)
+    page_rate = min(1.0, sample_size / max(population.total_pages, 1)) if two_stage else 1.0
+    row_rate = min(1.0, sample_size / (page_rate * total))
+    never, once, mean_rows = _chances(population, page_rate, row_rate)
+    again = np.clip(1 - never - once, 0, 1)
+
+    values = np.round(population.values * (1 - uncompared)).astype(np.int64)
+    repeated = rng.binomial(values, again, (runs, len(values)))
+    single = rng.binomial(values - repeated, once / np.maximum(never + once, 1e-300)).sum(axis=1)
+    non_null = population.non_null_rows
+    single += rng.binomial(round(uncompared * non_null), page_rate * row_rate, runs)
+    further_rows = round(float(values @ np.maximum(mean_rows - once - 2 * again, 0)))
+    nulls = round(max(total - non_null, 0) * page_rate * row_rate)
+
+    def figure(twice: int, alone: int) -> float:
+        rows = alone + 2 * twice + (further_rows if twice else 0)
+        if not rows:
+            return 0
+        if group:
+            return haas_stokes(rows, twice + alone, alone, total)
+        return as_count(sample_n_distinct(rows + nulls, nulls, twice, alone, total), total)
+
+    figures = np.sort(list(map(figure, repeated.sum(axis=1).tolist(), single.tolist())))
+    # Values that share a page are missed together, which the draws above leave out.
+    fills = np.arange(len(population.pages_by_fill))
+    all_null = _all_of(1 - page_rate * (1 - (1 - row_rate) ** fills), population.pages_by_fill)
+    figures[: round(all_null * runs)] = 0
+    return Prediction(figures, all_null, 1 - _all_of(1 - never, population.values.astype(float)))
+
+
+def _chances(
+    population: Population, page_rate: float, row_rate: float
+) -> tuple[Reals, Reals, Reals]:
+    """For a value of each kind: the chances of no sampled row and of one, and the mean number."""
+    rows, shares, pages = population.rows, population.row_shares, population.pages
+    none_on_page = np.clip(1 - page_rate * (1 - shares @ (1 - row_rate) ** rows), 0, 1)
+    one_on_page = page_rate * shares @ (rows * row_rate * (1 - row_rate) ** (rows - 1))
+    once = pages * one_on_page * none_on_page ** (pages - 1)
+    return none_on_page**pages, once, pages * page_rate * row_rate * (shares @ rows)
+
+
+def _all_of(chances: Reals, times: Reals) -> float:
+    """The chance that independent events all happen, each `times` over."""
+    return math.exp(float(times @ np.log(np.maximum(chances, 1e-300))))

@@ -1,0 +1,3 @@
+"""The output formats."""
+
+SCHEMA_VERSION = 1

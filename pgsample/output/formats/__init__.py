@@ -1,0 +1,1 @@
+"""One file a format: a result or its document in, text out."""

@@ -1,0 +1,36 @@
+"""Documents as one HTML page that has no script and loads nothing."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import jinja2
+
+from pgsample.output.charts import Figure
+from pgsample.output.document import Document, Grid, Heading
+from pgsample.output.wording import visible
+
+
+def as_html(document: Document, figures: Sequence[Figure]) -> str:
+    """The figure of all columns follows the first table; those of single columns come last."""
+
+    def shown(value: Any) -> Any:
+        return visible(value) if type(value) is str else value
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("pgsample.output.formats"),
+        autoescape=True,
+        finalize=shown,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    sections = {name: list(own) for name, own in groupby(figures, lambda figure: figure.section)}
+    return environment.get_template("page.html").render(
+        title=next((block.text for block in document if isinstance(block, Heading)), "pgsample"),
+        blocks=[(type(block).__name__, block) for block in document],
+        first_grid=next((block for block in document if isinstance(block, Grid)), None),
+        overview=sections.pop("", []),
+        sections=sections,
+    )

@@ -1,0 +1,103 @@
+"""Results in Prometheus's text format, for the node exporter's textfile collector."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from pgsample.commands.forecast import Forecast
+from pgsample.commands.scan import Scan
+from pgsample.diagnosis.columns.column_report import ColumnReport
+from pgsample.errors import UsageError
+from pgsample.output.wording import visible
+
+Labels = dict[str, Any]
+Sample = tuple[str, Labels, float | None]
+
+_HELP = {
+    "error_factor": "How far the planner's distinct count is from the real one; at least 1.",
+    "faulty": "1 if the distinct count is off by 2x or more, beyond sampling noise.",
+    "stored_distinct": "The distinct count that the planner uses.",
+    "real_distinct": "The best figure for the real distinct count.",
+    "forecast_error_factor": "ANALYZE's predicted error at a statistics target.",
+    "all_null_chance": "The chance that the next ANALYZE samples only NULLs.",
+    "statistic_within": "1 if the stored statistic is one that ANALYZE could give today.",
+    "findings": "Columns whose distinct count is off by 2x or more.",
+    "uncertain": "Columns whose real count is too uncertain to judge.",
+    "override_problems": "n_distinct options that are wrong, idle or missing.",
+    "tables": "Tables by what became of them.",
+    "complete": "1 if every table was checked.",
+    "pages_read": "Pages that the run read.",
+    "last_run_timestamp_seconds": "When the run ended.",
+}
+
+
+def as_prometheus(result: Any) -> str:
+    samples = [sample for sample in _samples(result) if sample[2] is not None]
+    lines = []
+    for metric, text in _HELP.items():
+        own = [(labels, value) for name, labels, value in samples if name == metric]
+        if own:
+            lines += [f"# HELP pgsample_{metric} {text}", f"# TYPE pgsample_{metric} gauge"]
+        for labels, value in own:
+            listed = ",".join(f'{name}="{_escaped(label)}"' for name, label in labels.items())
+            lines.append(f"pgsample_{metric}{{{listed}}} {float(value or 0):.12g}")
+    return "\n".join(lines) + "\n"
+
+
+def _escaped(label: Any) -> str:
+    text = str(label).lower() if isinstance(label, bool) else visible(str(label))
+    return text.replace("\\", r"\\").replace('"', r"\"")
+
+
+def _samples(result: Any) -> Iterator[Sample]:
+    command = result.command
+    if command not in ("report", "scan", "forecast", "compare"):
+        raise UsageError("Only report, scan, compare and forecast have Prometheus metrics.")
+    run: Labels = {"command": command, "database": result.database}
+    if isinstance(result, Scan):
+        yield from _scan_samples(result, run)
+    else:
+        run |= {"table": result.table, "inherited": result.inherited}
+        yield from _table_samples(result, run)
+    yield "pages_read", run, result.pages_read
+    yield "last_run_timestamp_seconds", run, int(time.time())
+
+
+def _column_samples(column: ColumnReport, labels: Labels) -> Iterator[Sample]:
+    if column.distinct:
+        yield "error_factor", labels, column.error
+        yield "faulty", labels, column.status == "faulty"
+        yield "stored_distinct", labels, column.stored
+        yield "real_distinct", labels, column.distinct.estimate
+
+
+def _scan_samples(scan: Scan, run: Labels) -> Iterator[Sample]:
+    for finding in scan.findings:
+        for part in (finding, *finding.partitions):
+            labels = {"table": part.table, "inherited": part.inherited, "column": part.column}
+            yield from _column_samples(part, run | labels)
+    states = Counter(check.state for check in scan.tables)
+    for state in ("read", "skipped", "not_checked"):
+        yield "tables", run | {"state": state}, states[state]
+    yield "findings", run, len(scan.findings)
+    yield "uncertain", run, len(scan.uncertain)
+    yield "override_problems", run, len(scan.overrides)
+    yield "complete", run, scan.complete and not scan.dry_run
+
+
+def _table_samples(result: Any, run: Labels) -> Iterator[Sample]:
+    if run["command"] == "compare":
+        for compared in result.columns:
+            for statistic in compared.statistics:
+                labels = run | {"column": compared.name, "statistic": statistic.name}
+                yield "statistic_within", labels, statistic.within
+        return
+    for column in result.columns:
+        yield from _column_samples(column, run | {"column": column.name})
+    yield "findings", run, sum(column.status == "faulty" for column in result.columns)
+    for forecast in result.columns if isinstance(result, Forecast) else ():
+        labels = run | {"column": forecast.name}
+        yield "all_null_chance", labels, forecast.all_null_chance
+        for at in forecast.targets:
+            yield "forecast_error_factor", labels | {"target": at.target}, at.error

@@ -1,0 +1,81 @@
+"""What indexes and constraints say about a column's distinct values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pgsample.postgres.catalog.tables import Column, Table
+from pgsample.postgres.connection.session import Query, packaged_sql
+from pgsample.postgres.connection.snapshot import Snapshot
+
+_TEXT_OID = 25
+
+
+@dataclass(frozen=True)
+class Btree:
+    """The operators that an index leading with the column can answer, as SQL."""
+
+    equal: str
+    greater: str
+    nulls_first: bool  # when it is read in ascending order
+
+
+@dataclass(frozen=True)
+class Constraints:
+    unique: bool = False
+    parent: str | None = None  # the table that a validated foreign key points to
+    btree: Btree | None = None
+
+
+@dataclass(frozen=True)
+class _Index:
+    keys: list[int | None]  # column numbers; None for a key that compares in another way
+    unique: bool
+    not_null: bool
+    btree: Btree
+
+
+def _order_types(column: Column) -> tuple[int, ...]:
+    """The types whose default operator class is the column's own; citext could also use text's."""
+    return (0, _TEXT_OID if column.type.name == "varchar" else column.type.oid)
+
+
+def read_constraints(
+    snapshot: Snapshot, table: Table, columns: Sequence[Column]
+) -> dict[Column, Constraints]:
+    if table.inherited and not table.partitioned:  # none of a plain parent's hold for its children
+        return dict.fromkeys(columns, Constraints())
+    rows = (
+        snapshot.fetch(Query(packaged_sql("catalog/indexes"), [table.oid])) if table.indexed else []
+    )
+    own_order = {(column.number, oid) for column in table.columns for oid in _order_types(column)}
+    indexes = [
+        _Index(
+            keys=[key[0] if key in own_order else None for key in zip(numbers, types, strict=True)],
+            unique=unique,
+            not_null=not_null,
+            btree=Btree(equal, greater, nulls_first),
+        )
+        for numbers, types, unique, not_null, (equal, greater), nulls_first in rows
+    ]
+    parents: dict[int, str] = {}
+    if table.has_triggers:
+        parents = dict(snapshot.fetch(Query(packaged_sql("catalog/foreign_keys"), [table.oid])))
+    # A probe of a partitioned table would descend every partition's index.
+    btrees = {
+        index.keys[0]: index.btree for index in indexes if index.keys[0] and not table.partitioned
+    }
+
+    def is_unique(column: Column) -> bool:
+        numbers = {member.number for member in column.members or [column]}
+        # A group counts NULL as a value, and a unique index lets NULL repeat.
+        return any(
+            index.unique and set(index.keys) <= numbers and (index.not_null or not column.members)
+            for index in indexes
+        )
+
+    return {
+        column: Constraints(
+            is_unique(column), parents.get(column.number), btrees.get(column.number)
+        )
+        for column in columns
+    }

@@ -1,0 +1,264 @@
+"""Look a table up, and refuse it unless all of its rows can be read."""
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from pgsample.arguments import whole_number
+from pgsample.errors import AccessError, NotFoundError, ServerError, UnsupportedError, UsageError
+from pgsample.postgres.catalog.tables import Column, ExtendedStatistics, Heap, Table
+from pgsample.postgres.catalog.types import load_types
+from pgsample.postgres.connection.failures import table_changed
+from pgsample.postgres.connection.session import Query, packaged_sql
+from pgsample.postgres.connection.snapshot import Snapshot
+from pgsample.postgres.quoting import identifier
+
+MAX_TARGET = 10_000
+_MOST_FAN_OUT = 4
+_MOST_FANNED_PAGES = 1_000_000
+_BAD_NAME_STATES = ("42601", "42602", "0A000", "22P05")
+_NOT_TABLES = {
+    "v": "a view, which has no pages or statistics; name a table that it reads",
+    "f": "a foreign table, whose pages are elsewhere; run pgsample on the server that holds them",
+    "i": "an index; name its table",
+    "I": "an index; name its table",
+    "S": "a sequence; name a table",
+    "c": "a composite type; name a table",
+    "t": "a TOAST table; name the table that owns it",
+}
+
+
+class _Member(NamedTuple):
+    oid: int
+    parent: int
+    schema: str
+    name: str
+    display_name: str
+    kind: str
+    access_method: str | None
+    temporary: bool
+    of_another_session: bool
+    populated: bool
+    not_replicated: bool
+    filenode: int
+    bytes: int | None
+    toast_bytes: int
+    relpages: int
+    reltuples: float
+    indexes: int
+    has_other_targets: bool
+    has_triggers: bool
+    granted: bool
+    filtered: bool
+    bounds: str | None
+
+
+def checked_target(target: int | None) -> int | None:
+    return None if target is None else whole_number("target", target, 1, MAX_TARGET)
+
+
+def describe(snapshot: Snapshot, name: str, target: int | None = None) -> Table:
+    """`name` may start with ONLY. `target` stands in for default_statistics_target."""
+    target = checked_target(target)
+    name, only = re.subn(r"(?i)^\s*only\s+", "", name)
+    oid, default_target, block_size, lock_slots = _resolve(snapshot, name)
+    rows = snapshot.fetch(Query(packaged_sql("catalog/members"), [oid]))
+    members = _in_analyze_order([_Member(*row) for row in rows], oid)
+    root = members[0]
+    if only and root.kind == "p":
+        raise UsageError(
+            f"{root.display_name} is partitioned and has no rows of its own; omit ONLY."
+        )
+    members = [root] if only else members
+    _check_readable(root, members)
+    if any(member.temporary for member in members):
+        snapshot.jobs = 1
+    all_locks = sum(1 + member.indexes for member in members)
+    target = target or default_target
+    others = []
+    if root.has_other_targets:
+        others = snapshot.fetch(Query(packaged_sql("catalog/other_targets"), [oid]))
+    table = Table(
+        oid=oid,
+        database=snapshot.server.session.connection.info.dbname,
+        schema=root.schema,
+        name=root.name,
+        display_name=root.display_name,
+        kind=root.kind,
+        inherited=root.kind == "p" or len(members) > 1,
+        heaps=tuple(_heap(m, root, block_size, all_locks) for m in members if m.kind != "p"),
+        columns=_columns(snapshot, oid, target),
+        index_targets=tuple(target if own is None else own for index, own, _ in others if index),
+        # Without a target of its own, an object on columns takes theirs and so adds nothing.
+        extended_statistics=tuple(
+            ExtendedStatistics(target if own is None else own, frozenset(numbers))
+            for index, own, numbers in others
+            if not index and (own is not None or not numbers)
+        ),
+        has_extended_statistics=any(not index for index, _, _ in others),
+        indexed=root.indexes > 0,
+        has_triggers=root.has_triggers or root.kind == "p",
+        block_size=block_size,
+        lock_budget=lock_slots // 4,
+    )
+    if table.fan_out > _MOST_FAN_OUT and table.fan_out * table.pages > _MOST_FANNED_PAGES:
+        hidden = next(heap.name for heap in table.heaps if heap.reads_siblings)
+        raise AccessError(
+            f"This role can read the children of {root.display_name} only through it, which reads "
+            f"each page {table.fan_out} times; ask for GRANT SELECT on the children, "
+            f"such as {hidden}."
+        )
+    return table
+
+
+def check_unchanged(snapshot: Snapshot, table: Table) -> None:
+    """TRUNCATE and rewrites ignore snapshots, and no lock is kept between our statements."""
+    if table.heaps:
+        was = [(heap.oid, heap.name, heap.filenode, heap.bounds) for heap in table.heaps]
+        query = Query(
+            packaged_sql("catalog/unchanged"), [list(field) for field in zip(*was, strict=True)]
+        )
+        if not snapshot.fetch(query)[0][0]:
+            raise table_changed()
+
+
+def _resolve(snapshot: Snapshot, name: str) -> tuple[int, int, int, int]:
+    # From version 16, to_regclass would take these for an OID.
+    quoted = identifier(name) if re.fullmatch(r"\d+|-", name) else name
+    query = Query(
+        packaged_sql("catalog/relation"), [quoted], {"search_path": snapshot.user_search_path}
+    )
+    oid, similar = None, []
+    try:
+        [(oid, default_target, block_size, locks_each, connections)] = snapshot.fetch(query)
+        if oid is None:
+            similar = [
+                row[0]
+                for row in snapshot.fetch(Query(packaged_sql("catalog/similar_names"), [name]))
+            ]
+    except ServerError as error:
+        if error.sqlstate not in _BAD_NAME_STATES:
+            raise
+    if oid is None:
+        database = snapshot.server.session.connection.info.dbname
+        way_out = (
+            f"did you mean {' or '.join(similar)}?"
+            if similar
+            else 'check -d and the name, which is read as in SQL: sales."Order Items".'
+        )
+        raise NotFoundError(f"There is no table {name} in database {database}; {way_out}")
+    return oid, default_target, block_size, locks_each * connections
+
+
+def _in_analyze_order(rows: list[_Member], root: int) -> list[_Member]:
+    """Breadth first, children by OID, each once; mirrors find_all_inheritors."""
+    children = defaultdict(list)
+    for member in rows:
+        children[member.parent].append(member)
+    if not children[0] or any(member.bytes is None for member in rows):
+        raise table_changed()
+    ordered, seen = children[0], {root}
+    for parent in ordered:
+        for child in children[parent.oid]:
+            if child.oid not in seen and not child.of_another_session:
+                seen.add(child.oid)
+                ordered.append(child)
+    return ordered
+
+
+def _check_readable(root: _Member, members: list[_Member]) -> None:
+    for member in members:
+        name = member.display_name
+        if member is not root:
+            name += f", a child of {root.display_name},"
+        if member.kind in _NOT_TABLES:
+            raise UnsupportedError(f"{name} is {_NOT_TABLES[member.kind]}.")
+        if member.not_replicated:
+            raise UnsupportedError(
+                f"{name} is unlogged, so a standby has none of its rows; connect to the primary."
+            )
+        if member.kind != "p" and member.access_method != "heap":
+            raise UnsupportedError(
+                f"{name} uses the access method {member.access_method}, and pgsample reads "
+                "only heap tables; use count(DISTINCT) on it."
+            )
+    if root.of_another_session:
+        raise UnsupportedError(
+            f"{root.display_name} is another session's temporary table; "
+            "pass that session's connection to the Python API."
+        )
+    if not root.populated:
+        raise UnsupportedError(
+            f"{root.display_name} has not been populated; run REFRESH MATERIALIZED VIEW first."
+        )
+    if not root.granted:
+        raise AccessError(
+            f"This role may not read {root.display_name} (grants on single columns do not "
+            f"suffice); ask its owner for GRANT SELECT ON {root.display_name}."
+        )
+    if root.filtered:
+        raise AccessError(
+            f"Row-level security hides rows of {root.display_name} from this role, while ANALYZE "
+            "sees them all; use a role that bypasses it (BYPASSRLS)."
+        )
+
+
+def _heap(member: _Member, root: _Member, block_size: int, all_locks: int) -> Heap:
+    pages = (member.bytes or 0) // block_size
+    known = member.relpages > 0 and member.reltuples >= 0
+    relation, condition = "ONLY " + identifier(member.schema, member.name), "true"
+    locks, reads_siblings = 1 + member.indexes, False
+    if member.filtered or not member.granted:
+        relation, condition = identifier(root.schema, root.name), f"tableoid = {member.oid}::oid"
+        # The bounds let the planner drop the other partitions, unless they are a hash.
+        if member.bounds and "satisfies_hash_partition" not in member.bounds:
+            condition += f" AND {member.bounds}"
+        else:
+            locks, reads_siblings = all_locks, True
+    return Heap(
+        oid=member.oid,
+        name=member.display_name,
+        pages=pages,
+        toast_pages=member.toast_bytes // block_size,
+        filenode=member.filenode,
+        planner_rows=member.reltuples / member.relpages * pages if known else None,
+        locks=locks,
+        relation_sql=relation,
+        condition=condition,
+        bounds=member.bounds,
+        reads_siblings=reads_siblings,
+    )
+
+
+def _columns(snapshot: Snapshot, oid: int, default_target: int) -> tuple[Column, ...]:
+    rows = snapshot.fetch(Query(packaged_sql("catalog/columns"), [oid]))
+    types = load_types(snapshot, (row[3] for row in rows))
+    columns = []
+    for name, display_name, number, type_oid, modifier, *rest in rows:
+        collation, deterministic, target, options, generated = rest
+        settings = dict(option.split("=", 1) for option in options)
+        columns.append(
+            Column(
+                name=name,
+                display_name=display_name,
+                sql=identifier(name),
+                type=types[type_oid],
+                number=number,
+                modifier=modifier,
+                collation=collation,
+                deterministic=deterministic,
+                own_target=target,
+                target=default_target if target is None else target,
+                n_distinct=_number(settings.get("n_distinct")),
+                n_distinct_inherited=_number(settings.get("n_distinct_inherited")),
+                generated=generated,
+            )
+        )
+    return tuple(columns)
+
+
+def _number(text: str | None) -> float | None:
+    """The server reads options with strtod, which also takes hexadecimal."""
+    if text is None:
+        return None
+    return float.fromhex(text) if "x" in text.lower() else float(text)

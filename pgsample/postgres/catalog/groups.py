@@ -1,0 +1,58 @@
+"""The combinations of columns that extended statistics keep a distinct count for."""
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import combinations
+
+from pgsample.postgres.catalog.selection import group_of
+from pgsample.postgres.catalog.tables import Column, Table
+from pgsample.postgres.connection.session import Query, Row, packaged_sql
+from pgsample.postgres.connection.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class StatisticsObject:
+    schema: str
+    name: str
+    own_target: int | None
+    columns: tuple[Column, ...]
+
+
+@dataclass(frozen=True)
+class Group:
+    column: Column
+    statistics: StatisticsObject
+    stored: int | None
+
+
+def groups_query(table: Table) -> Query:
+    return Query(packaged_sql("catalog/groups"), [table.oid, table.inherited, table.partitioned])
+
+
+def groups_in(rows: list[Row], among: Collection[Column]) -> list[Group]:
+    """ANALYZE builds an object only if it analyzes all its columns. Expressions are left out."""
+    analyzed = {column.number: column for column in among if column.target}
+    groups: dict[tuple[int, ...], Group] = {}
+    for schema, name, numbers, target, stored in rows:
+        if not analyzed.keys() >= set(numbers):
+            continue
+        statistics = StatisticsObject(
+            schema, name, target, tuple(map(analyzed.__getitem__, numbers))
+        )
+        figures = json.loads(stored or "{}")
+        for size in range(2, len(numbers) + 1):
+            for chosen in combinations(numbers, size):
+                column = group_of([analyzed[number] for number in chosen])
+                figure = figures.get(", ".join(map(str, chosen)))
+                groups.setdefault(chosen, Group(column, statistics, figure))
+    return list(groups.values())
+
+
+def read_groups(snapshot: Snapshot, table: Table, among: Collection[Column]) -> list[Group]:
+    if not table.has_extended_statistics:
+        return []
+    # Version 14 builds none over the children of a plain parent.
+    if snapshot.server.major_version < 15 and table.inherited and not table.partitioned:
+        return []
+    return groups_in(snapshot.fetch(groups_query(table)), among)

@@ -1,0 +1,108 @@
+"""What the catalog says about many tables at once, without reading or waiting for any of them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pgsample.errors import IncompleteError, NotFoundError, UsageError
+from pgsample.postgres.connection.session import Query, packaged_sql
+from pgsample.postgres.connection.snapshot import Server
+
+_NAME_PART = r'(?:"[^"]*"|[^."])+'
+
+
+@dataclass(frozen=True, eq=False)
+class CatalogTable:
+    oid: int
+    schema: str
+    name: str
+    display_name: str
+    partitioned: bool
+    parents: list[int]
+    pages: int  # its own; as of the last VACUUM or ANALYZE if it is locked
+    locked: bool
+    known_pages: int  # as of the last VACUUM or ANALYZE, as are the rows
+    known_rows: float
+    modified_rows: int  # since the last ANALYZE
+    counted_by_analyze: bool  # the last ANALYZE compared every row, and none has changed since
+    indexed: list[int]  # column numbers, as are the next two
+    foreign_keys: list[int]
+    unique_keys: list[int]
+
+
+@dataclass(frozen=True)
+class Override:
+    """A column's n_distinct option, or its n_distinct_inherited if `inherited`."""
+
+    table: int
+    column: str
+    inherited: bool
+    value: float
+    stored: float | None
+
+
+def list_tables(server: Server, root: int | None = None) -> list[CatalogTable]:
+    """Every table outside the system schemas, or `root` and all that inherit from it."""
+
+    def listed(with_sizes: bool) -> list[CatalogTable]:
+        with server.snapshot() as snapshot:
+            rows = snapshot.fetch(Query(packaged_sql("catalog/inventory"), [root, with_sizes]))
+        return [CatalogTable(*row) for row in rows]
+
+    try:
+        return listed(with_sizes=True)
+    except IncompleteError as error:
+        if error.sqlstate != "55P03":  # a lock that was taken while the query ran
+            raise
+        return listed(with_sizes=False)
+
+
+def list_overrides(server: Server, tables: Sequence[CatalogTable]) -> list[Override]:
+    query = Query(packaged_sql("catalog/overrides"), [[t.oid for t in tables]])
+    with server.snapshot() as snapshot:
+        return [Override(*row) for row in snapshot.fetch(query)]
+
+
+def matching(
+    tables: Sequence[CatalogTable], pattern: str, *, schema: bool = False
+) -> list[CatalogTable]:
+    """As in psql: * and ? are wildcards, and what is not in double quotes is folded to lower case.
+
+    A pattern without a schema matches in every schema.
+    """
+    parts = re.fullmatch(rf"(?:({_NAME_PART})\.)?({_NAME_PART})", pattern + ".*" * schema)
+    if not parts:
+        raise UsageError(f'{pattern} is not a name pattern; write it as sales.* or "Order"*.')
+    in_schema, named = (_expression(part or "*") for part in parts.groups())
+    return [t for t in tables if in_schema.fullmatch(t.schema) and named.fullmatch(t.name)]
+
+
+def select_tables(
+    tables: Sequence[CatalogTable], patterns: Sequence[str], schemas: Sequence[str]
+) -> list[CatalogTable]:
+    """Those that match any pattern or schema; all if none is given."""
+    if not patterns and not schemas:
+        return list(tables)
+    chosen = []
+    for pattern, schema in [*((p, False) for p in patterns), *((s, True) for s in schemas)]:
+        found = matching(tables, pattern, schema=schema)
+        if not found:
+            what = f"is in a schema {pattern}" if schema else f"matches {pattern}"
+            raise NotFoundError(
+                f"No table {what}; check -d and the name, which is read as in psql: "
+                'sales.*, "Order"*.'
+            )
+        chosen += found
+    return chosen
+
+
+def _expression(part: str) -> re.Pattern[str]:
+    def translated(piece: str) -> str:
+        if piece.startswith('"'):
+            return re.escape(piece[1:-1].replace('""', '"'))
+        return {"*": ".*", "?": "."}.get(
+            piece, re.escape(piece.lower() if piece < "\x80" else piece)
+        )
+
+    pieces = re.findall(r'(?:"[^"]*")+|.', part, re.DOTALL)
+    return re.compile("".join(map(translated, pieces)), re.DOTALL)

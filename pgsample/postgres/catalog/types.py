@@ -1,0 +1,81 @@
+"""What ANALYZE and the server can do with each data type."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from pgsample.postgres.connection.session import Query, Row, packaged_sql
+from pgsample.postgres.connection.snapshot import Snapshot
+
+# "assumed" is the routine of ranges and tsvector, which call every column unique.
+Routine = Literal["scalar", "equality", "trivial", "assumed"]
+
+_ASSUMING_ANALYZERS = {"range_typanalyze", "multirange_typanalyze", "ts_typanalyze"}
+
+
+@dataclass(frozen=True)
+class PgType:
+    """A type with its domains peeled off. Names outside pg_catalog start with `other.`."""
+
+    name: str
+    sql: str
+    kind: str  # pg_type.typtype, or "a" for an array
+    oid: int = 0
+    length: int = -1
+    toastable: bool = False
+    has_array: bool = False
+    delimiter: str = ","
+    assumed_unique: bool = False
+    ordered: bool = False
+    has_equality: bool = False
+    custom_order: bool = False
+    parts: tuple["PgType", ...] = ()  # an array's element, a range's bound, a record's fields
+    field_names: tuple[str, ...] = ()
+
+    @property
+    def routine(self) -> Routine:
+        """Mirrors std_typanalyze."""
+        if self.assumed_unique:
+            return "assumed"
+        return "scalar" if self.ordered else "equality" if self.has_equality else "trivial"
+
+
+def load_types(snapshot: Snapshot, oids: Iterable[int]) -> dict[int, PgType]:
+    rows, wanted = dict(snapshot.server.type_rows), set(oids)
+    missing = wanted - rows.keys()
+    while missing:
+        found = snapshot.fetch(Query(packaged_sql("catalog/types"), [sorted(missing)]))
+        rows |= {row[0]: row for row in found}
+        missing = {part for row in found for part in row[10]} - rows.keys()
+    snapshot.server.type_rows = rows
+    return {oid: _assemble(oid, rows) for oid in wanted}
+
+
+def _assemble(oid: int, rows: dict[int, Row]) -> PgType:
+    _, name, sql, kind, length, toastable, has_array, delimiter, analyzer, *rest = rows[oid]
+    methods, part_oids, field_names, custom_order = rest
+    parts = tuple(_assemble(part, rows) for part in part_oids)
+    if kind == "d":
+        return parts[0]
+    if kind in "ac" and not methods:
+        ordered = all(part.ordered for part in parts)
+        has_equality = all(part.has_equality for part in parts)
+    else:
+        ordered = kind in "erm" or "btree" in methods
+        has_equality = ordered or "hash" in methods
+    return PgType(
+        name=name,
+        sql=sql,
+        kind=kind,
+        oid=oid,
+        length=length,
+        toastable=toastable,
+        has_array=has_array,
+        delimiter=delimiter,
+        assumed_unique=analyzer in _ASSUMING_ANALYZERS,
+        ordered=ordered,
+        has_equality=has_equality,
+        custom_order=custom_order,
+        parts=parts,
+        field_names=tuple(field_names),
+    )

@@ -1,0 +1,1 @@
+"""Connections, snapshots, and the limits that they work within."""

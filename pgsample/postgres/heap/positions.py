@@ -1,0 +1,94 @@
+"""Where the live rows of chosen pages are, without reading any value."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgsample.arrays import Integers
+from pgsample.postgres.connection.failures import table_changed
+from pgsample.postgres.connection.session import Query, Row
+from pgsample.postgres.heap.reader import POSITION, Reader, integers, joined
+from pgsample.postgres.heap.slices import OFFSET_BITS, PageSlice, RowSlice, split_among
+
+_PAGES_LISTED_AT_ONCE = 50_000
+
+
+@dataclass(frozen=True)
+class CountedPages:
+    """`counts` are the live rows of each page, and `last_offsets` where the last of them is."""
+
+    pages: PageSlice
+    counts: Integers
+    last_offsets: Integers
+
+    @property
+    def rows(self) -> int:
+        return int(self.counts.sum())
+
+
+def count_rows(reader: Reader, slices: Sequence[PageSlice]) -> list[CountedPages]:
+    """One result for each slice."""
+
+    def select(part: PageSlice, query: Query) -> str:
+        pages = part.each_page_sql(query, "count(*)::int4 AS n, max(ctid) AS last")
+        return (
+            "SELECT string_agg(int4send(n), ''), string_agg(tidsend(coalesce(last, '(0,0)')), '') "
+            + pages
+        )
+
+    def decode(row: Row) -> tuple[Integers, Integers]:
+        return integers(row[0], 4), integers(row[1], POSITION.width) & 0xFFFF
+
+    parts = [pair for _, pair in reader.fetch_parts("Counting rows", slices, select, decode)]
+    cuts = np.cumsum([len(part.items) for part in slices])
+    counts, offsets = (np.split(joined([part[i] for part in parts]), cuts) for i in (0, 1))
+    return [CountedPages(*fields) for fields in zip(slices, counts, offsets, strict=False)]
+
+
+def locate_rows(reader: Reader, chosen: Sequence[tuple[CountedPages, Integers]]) -> list[RowSlice]:
+    """Turn ascending row numbers, counted through the live rows of some pages, into positions.
+
+    The k-th row of a page without gaps is at offset k. Only the other pages are read again.
+    """
+    located, gapped = [], []
+    for counted, rows in chosen:
+        ends = np.cumsum(counted.counts)
+        page = np.searchsorted(ends, rows, side="right")
+        nth = rows - (ends[page] - counted.counts[page]) + 1
+        located.append(RowSlice(counted.pages.heap, counted.pages.items[page] << OFFSET_BITS | nth))
+        has_gaps = np.flatnonzero(counted.counts[page] != counted.last_offsets[page])
+        for start in range(0, len(has_gaps), _PAGES_LISTED_AT_ONCE):
+            gapped.append((located[-1], has_gaps[start : start + _PAGES_LISTED_AT_ONCE]))
+    batch: list[tuple[RowSlice, Integers]] = []
+    waiting = 0
+    for entry in gapped:
+        batch.append(entry)
+        waiting += len(entry[1])
+        if waiting >= _PAGES_LISTED_AT_ONCE or entry is gapped[-1]:
+            _step_over_gaps(reader, batch)
+            batch, waiting = [], 0
+    return [part for part in located if len(part.items)]
+
+
+def locate_through(
+    reader: Reader, members: Sequence[CountedPages], rows: Integers
+) -> list[RowSlice]:
+    """As `locate_rows`, for row numbers that count through all the members."""
+    shares = split_among([member.rows for member in members], rows)
+    return locate_rows(reader, list(zip(members, shares, strict=True)))
+
+
+def _step_over_gaps(reader: Reader, batch: Sequence[tuple[RowSlice, Integers]]) -> None:
+    """Replace, in place, each `page << 16 | k` with the position of that page's k-th live row."""
+    slices = [PageSlice(part.heap, RowSlice(part.heap, part.items[at]).pages) for part, at in batch]
+    listing = reader.read("Finding rows", slices, [POSITION])
+    firsts = np.cumsum(listing.counts) - listing.counts
+    pages_before = 0
+    for (part, at), listed in zip(batch, slices, strict=True):
+        page = pages_before + np.searchsorted(listed.items, part.items[at] >> OFFSET_BITS)
+        nth = part.items[at] & 0xFFFF
+        if np.any(nth > listing.counts[page]):
+            raise table_changed()
+        part.items[at] = listing.cells[0][firsts[page] + nth - 1]
+        pages_before += len(listed.items)

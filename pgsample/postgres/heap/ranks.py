@@ -1,0 +1,125 @@
+"""Order and equality, as the server decides them under each column's collation."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from pgsample.arrays import Integers
+from pgsample.postgres.catalog.tables import Column
+from pgsample.postgres.connection.failures import table_changed
+from pgsample.postgres.connection.session import Query, Row
+from pgsample.postgres.heap.reader import Reader, integers, settings_for
+from pgsample.postgres.heap.slices import Slice
+from pgsample.postgres.heap.storage import too_wide
+from pgsample.postgres.heap.values import read_texts
+from pgsample.postgres.quoting import is_null
+
+UNRANKED = 0
+_MOST_CELLS = 2_000_000
+_MOST_COLUMNS = 32
+
+
+def rank_values(
+    reader: Reader,
+    slices: Sequence[Slice],
+    rows: int,
+    columns: Sequence[Column],
+    *,
+    skip_wide: bool,
+    extra_values: Mapping[Column, Sequence[str]] | None = None,
+) -> list[Integers]:
+    """A rank for each of the `rows` rows in the slices, then for each extra value, given as text.
+
+    Equal values share a rank, and ranks ascend with the values if the type has an order. NULL is
+    UNRANKED, and with `skip_wide` so is a value that ANALYZE would find too wide to compare.
+    """
+    if not columns:
+        return []
+    slices = [part for part in slices if len(part.items)]
+    version = reader.snapshot.server.major_version
+    compared = {
+        column: f"CASE WHEN {too_wide(column, reader.table, version)} THEN NULL "
+        f"ELSE {column.sql} END"
+        if skip_wide
+        else column.sql
+        for column in columns
+    }
+    listed = {column: (extra_values or {}).get(column, ()) for column in columns}
+    jobs = reader.snapshot.jobs
+    if not 0 < sum(part.heap.locks for part in slices) * jobs <= reader.table.lock_budget:
+        # One statement over so many partitions could exhaust the lock table that all sessions
+        # share, so the values make the trip as text.
+        return [
+            _rank_listed(
+                reader, column, [*read_texts(reader, slices, column, sql), *listed[column]]
+            )
+            for column, sql in compared.items()
+        ]
+    size = max(1, min(_MOST_COLUMNS, _MOST_CELLS // max(1, rows), -(-len(columns) // jobs)))
+    count = -(-len(columns) // size)
+    batches = [columns[start::count] for start in range(count)]
+    queries = [_query(reader, slices, rows, batch, compared, listed) for batch in batches]
+    results: list[Row] = reader.snapshot.fetch_all("Sorting values", queries, lambda rows: rows[0])
+    if any(result[0] != rows for result in results):
+        raise table_changed()
+    return [
+        _unpacked(results[i % count][1 + i // count], rows + len(listed[column]))
+        for i, column in enumerate(columns)
+    ]
+
+
+def _query(
+    reader: Reader,
+    slices: Sequence[Slice],
+    rows: int,
+    columns: Sequence[Column],
+    compared: Mapping[Column, str],
+    listed: Mapping[Column, Sequence[str]],
+) -> Query:
+    query = Query(settings=settings_for(columns), pages=sum(map(reader.touch, slices)))
+    select = ", ".join(f"{compared[column]} AS v{i}" for i, column in enumerate(columns))
+    found = " UNION ALL ".join(f"({part.rows_sql(query, select)})" for part in slices)
+    rankings = []
+    for i, column in enumerate(columns):
+        values = f"SELECT place, v{i} AS value FROM sample"
+        if listed[column]:
+            values += f" UNION ALL {_listing(query, column, listed[column], rows)}"
+        rankings.append(_ranking(column, values))
+    query.sql = (
+        f"WITH sample AS MATERIALIZED (SELECT row_number() OVER () AS place, * FROM ({found}) f) "
+        f"SELECT (SELECT count(*) FROM sample), {', '.join(rankings)}"
+    )
+    return query
+
+
+def _rank_listed(reader: Reader, column: Column, texts: Sequence[str | None]) -> Integers:
+    query = Query()
+    query.sql = "SELECT " + _ranking(column, _listing(query, column, texts, 0))
+    return _unpacked(reader.snapshot.fetch(query)[0][0], len(texts))
+
+
+def _listing(query: Query, column: Column, texts: Sequence[str | None], places_before: int) -> str:
+    collate = f" COLLATE {column.collation}" if column.collation else ""
+    return (
+        f"SELECT {places_before} + place AS place, value::{column.type.sql}{collate} AS value "
+        f"FROM unnest({query.bind(list(texts))}::text[]) WITH ORDINALITY AS listed (value, place)"
+    )
+
+
+def _ranking(column: Column, values: str) -> str:
+    """A subquery that packs place << 32 | rank for each (place, value) that is not NULL."""
+    source = f"FROM ({values}) AS compared WHERE NOT {is_null('value')}"
+    if column.type.ordered:
+        ranked = f"SELECT place, dense_rank() OVER (ORDER BY value) AS rank {source}"
+    else:
+        ranked = (
+            f"SELECT unnest(array_agg(place)) AS place, min(place) AS rank {source} GROUP BY value"
+        )
+    return f"(SELECT string_agg(int8send(place << 32 | rank), '') FROM ({ranked}) AS ranked)"
+
+
+def _unpacked(data: bytes | None, places: int) -> Integers:
+    packed = integers(data, 8)
+    ranks = np.full(places, UNRANKED)
+    ranks[(packed >> 32) - 1] = packed & 0xFFFFFFFF
+    return ranks

@@ -1,0 +1,155 @@
+"""Parts of a heap, and the SQL that reads each and nothing more.
+
+A row's position is one integer, page << 16 | offset, which sorts as its ctid does.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from pgsample.arrays import Integers
+from pgsample.postgres.catalog.tables import Heap
+from pgsample.postgres.connection.session import Query, wire_array
+
+OFFSET_BITS = 16
+_NO_INDEXES = {f"enable_{kind}scan": "off" for kind in ("index", "indexonly", "bitmap")}
+
+
+def tid_array(positions: Integers) -> object:
+    return wire_array("tid", (">u4", positions >> OFFSET_BITS), (">u2", positions & 0xFFFF))
+
+
+@dataclass(frozen=True, eq=False)
+class Slice:
+    """Whole pages or single rows of one heap; `items` ascend."""
+
+    heap: Heap
+    items: Integers
+
+    @property
+    def pages(self) -> Integers:
+        return self.items
+
+    def split(self, most: int) -> Iterator[Self]:
+        for start in range(0, len(self.items), most):
+            yield replace(self, items=self.items[start : start + most])
+
+    def _source(self, query: Query, method: str = "") -> str:
+        """FROM and WHERE, for further conditions to follow."""
+        if self.heap.bounds:
+            # An index on the partition key could serve the bounds, and give rows in its own order.
+            query.settings |= _NO_INDEXES
+        return f"FROM {self.heap.relation_sql}{method} WHERE {self.heap.condition}"
+
+    def rows_sql(self, query: Query, select: str) -> str:
+        """Select from each row, in physical order."""
+        raise NotImplementedError
+
+    def packed_sql(self, query: Query, cells: Sequence[str]) -> str:
+        """One row: the count of rows (for each page, if read by page), then each cell's bytes."""
+        packed = "".join(f", string_agg({cell}, '')" for cell in cells)
+        return self.rows_sql(query, f"int4send(count(*)::int4){packed}")
+
+
+class RowSlice(Slice):
+    """`items` are positions. Those that hold no visible row yield none."""
+
+    @property
+    def pages(self) -> Integers:
+        pages = self.items >> OFFSET_BITS
+        return pages[np.diff(pages, prepend=-1) > 0]
+
+    def rows_sql(self, query: Query, select: str) -> str:
+        return (
+            f"SELECT {select} {self._source(query)} "
+            f"AND ctid = ANY ({query.bind(tid_array(self.items))})"
+        )
+
+
+class PageSlice(Slice):
+    """`items` are page numbers."""
+
+    def each_page_sql(self, query: Query, select: str) -> str:
+        """A FROM clause that runs `select` on each page in turn.
+
+        OFFSET 0 keeps this one range scan a page; as a plain join it would read the whole heap.
+        """
+        firsts = self.items << OFFSET_BITS
+        bounds = f"{query.bind(tid_array(firsts))}, {query.bind(tid_array(firsts | 0xFFFF))}"
+        return (
+            f"FROM unnest({bounds}) AS pgsample_page (low, high), LATERAL ("
+            f"SELECT {select} {self._source(query)} "
+            "AND ctid >= pgsample_page.low AND ctid <= pgsample_page.high OFFSET 0) AS found"
+        )
+
+    def rows_sql(self, query: Query, select: str) -> str:
+        return f"SELECT found.* {self.each_page_sql(query, select)}"
+
+    def packed_sql(self, query: Query, cells: Sequence[str]) -> str:
+        inner = "".join(f", string_agg({cell}, '') AS c{i}" for i, cell in enumerate(cells))
+        outer = "".join(f", string_agg(c{i}, '')" for i in range(len(cells)))
+        pages = self.each_page_sql(query, f"count(*)::int4 AS n{inner}")
+        return f"SELECT string_agg(int4send(n), ''){outer} {pages}"
+
+
+class RangeSlice(Slice):
+    """`items` are consecutive page numbers."""
+
+    def rows_sql(self, query: Query, select: str) -> str:
+        return (
+            f"SELECT {select} {self._source(query)} "
+            f"AND ctid >= '({self.items[0]},0)' AND ctid <= '({self.items[-1]},65535)'"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class BernoulliSlice(RangeSlice):
+    """Each row of the heap, independently with chance `fraction`.
+
+    TABLESAMPLE spares the server's cache by reading through a ring buffer, but it cannot start in
+    the middle of a heap, so it serves only where one statement may read all of it.
+    """
+
+    fraction: float = 1.0
+    seed: int = 0
+    in_one_pass: bool = True
+
+    def split(self, most: int) -> Iterator[Self]:
+        return super().split(max(1, len(self.items)) if self.in_one_pass else most)
+
+    def rows_sql(self, query: Query, select: str) -> str:
+        if not self.in_one_pass:
+            cutoff = min(round(self.fraction * 2**64), 2**64 - 1) - 2**63
+            coin = f"hashtidextended(ctid, {self.seed}) <= {cutoff}"
+            return f"{super().rows_sql(query, select)} AND {coin}"
+        method = f" TABLESAMPLE BERNOULLI ({100 * self.fraction:.9g}) REPEATABLE ({self.seed})"
+        return f"SELECT {select} {self._source(query, method)}"
+
+
+def whole(heaps: Sequence[Heap]) -> list[PageSlice]:
+    return [PageSlice(heap, np.arange(heap.pages)) for heap in heaps]
+
+
+def split_among(sizes: Sequence[int], numbers: Integers) -> list[Integers]:
+    """Ascending `numbers` count through parts of these sizes; gives each part's, from its own 0."""
+    starts = np.cumsum([0, *sizes])
+    cuts = np.searchsorted(numbers, starts)
+    return [numbers[cuts[i] : cuts[i + 1]] - starts[i] for i in range(len(sizes))]
+
+
+def locate(heaps: Sequence[Heap], numbers: Integers, per_page: int = 1) -> list[Integers]:
+    """Share out ascending `numbers`, which count through all the heaps, `per_page` to a page."""
+    return split_among([heap.pages * per_page for heap in heaps], numbers)
+
+
+def pages_at(heaps: Sequence[Heap], pages: Integers) -> list[PageSlice]:
+    """Ascending page numbers, which count through all the heaps."""
+    return [PageSlice(*share) for share in zip(heaps, locate(heaps, pages), strict=True)]
+
+
+def pick(slices: Sequence[RowSlice], indexes: Integers) -> list[RowSlice]:
+    """The rows at ascending `indexes`, which count through all the slices."""
+    shares = zip(slices, split_among([len(part.items) for part in slices], indexes), strict=True)
+    return [RowSlice(part.heap, part.items[own]) for part, own in shares if len(own)]

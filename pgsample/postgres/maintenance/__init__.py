@@ -1,0 +1,1 @@
+"""Statements that change a database. Nothing else in the package writes to one."""

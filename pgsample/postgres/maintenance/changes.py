@@ -1,0 +1,141 @@
+"""The statements that change how a column is analyzed, and those that change it back."""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgsample.postgres.catalog.groups import StatisticsObject
+from pgsample.postgres.catalog.tables import Column, Table
+from pgsample.postgres.connection.session import Query
+from pgsample.postgres.connection.snapshot import Server
+from pgsample.postgres.quoting import script_name
+
+RESET = 0.0
+ANALYZE_ONLY_VERSION = 18
+
+_OPTIONS = (
+    "SELECT attrelid, attnum::int, coalesce(attoptions, '{}') FROM pg_attribute "
+    "WHERE attrelid = ANY ($1::oid[]) AND attoptions IS NOT NULL"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnChange:
+    """None leaves a setting as it is. A group's target is that of its `statistics`."""
+
+    table: Table
+    root: int  # the partitioned table that `table` is part of, or its own OID
+    column: Column
+    option: str  # that `n_distinct` is for
+    statistics: StatisticsObject | None = None
+    n_distinct: float | None = None
+    target: int | None = None
+    analyze: bool = True
+
+    @property
+    def column_names(self) -> list[str]:
+        """What ANALYZE must name to renew the figure."""
+        return [c.name for c in (self.statistics.columns if self.statistics else [self.column])]
+
+
+def option_name(inherited: bool) -> str:
+    return "n_distinct_inherited" if inherited else "n_distinct"
+
+
+def fix_statements(changes: Sequence[ColumnChange], *, only: Collection[int]) -> list[str]:
+    statements = []
+    for change in changes:
+        option = change.option
+        if change.n_distinct == RESET:
+            statements.append(_alter(change, f"RESET ({option})"))
+        elif change.n_distinct is not None:
+            value = np.format_float_positional(change.n_distinct, trim="-")
+            statements.append(_alter(change, f"SET ({option} = {value})"))
+        if change.target is not None:
+            statements.append(_set_target(change, change.target))
+    return [*dict.fromkeys(statements), *_analyze(changes, only)]
+
+
+def undo_statements(
+    server: Server, changes: Sequence[ColumnChange], *, only: Collection[int]
+) -> list[str]:
+    """Options get back their very text and order."""
+    if not changes:
+        return []
+    with server.snapshot() as snapshot:
+        rows = snapshot.fetch(Query(_OPTIONS, [[change.table.oid for change in changes]]))
+    options = {(oid, number): dict(o.split("=", 1) for o in texts) for oid, number, texts in rows}
+    statements = []
+    for change in changes:
+        if change.n_distinct is not None:
+            option = change.option
+            were = options.get((change.table.oid, change.column.number), {})
+            if option not in were:
+                statements.append(_alter(change, f"RESET ({option})"))
+            if were:
+                listed = ", ".join(f"{name} = '{value}'" for name, value in were.items())
+                statements.append(_alter(change, f"SET ({listed})"))
+        if change.target is not None:
+            was = (change.statistics or change.column).own_target
+            statements.append(_set_target(change, -1 if was is None else was))
+    return [*dict.fromkeys(statements), *_analyze(changes, only)]
+
+
+def analyzed_columns(changes: Iterable[ColumnChange]) -> dict[int, list[str]]:
+    """By table. Without a list, ANALYZE would also renew columns that nobody has judged."""
+    names: dict[int, list[str]] = {}
+    for change in changes:
+        if change.analyze:
+            names.setdefault(change.table.oid, []).extend(change.column_names)
+    return {oid: list(dict.fromkeys(listed)) for oid, listed in names.items()}
+
+
+def run_settings(lock_timeout: float, target: int | None = None) -> dict[str, str]:
+    timeout = {"lock_timeout": f"'{math.ceil(lock_timeout * 1000)}ms'"}
+    return timeout | ({"default_statistics_target": f"{target:d}"} if target else {})
+
+
+def setting_statements(settings: dict[str, str], *, local: bool) -> tuple[list[str], list[str]]:
+    """Those that set them, and those that take them back."""
+    command = "SET LOCAL" if local else "SET"
+    return (
+        [f"{command} {name} = {value}" for name, value in settings.items()],
+        [f"{command} {name} TO DEFAULT" for name in settings],
+    )
+
+
+def as_script(statements: Sequence[str], settings: dict[str, str], *, atomic: bool) -> str:
+    """Plain SQL that any client can run: one transaction, or else one for each statement."""
+    if not statements:
+        return ""
+    if not all(map(str.isascii, statements)):
+        settings = settings | {"client_encoding": "'UTF8'"}
+    opening, closing = setting_statements(settings, local=atomic)
+    if atomic:
+        opening, closing = ["BEGIN", *opening], ["COMMIT"]
+    return "".join(f"{statement};\n" for statement in (*opening, *statements, *closing))
+
+
+def _alter(change: ColumnChange, action: str) -> str:
+    table, column = script_name(change.table.schema, change.table.name), change.column.name
+    return f"ALTER TABLE ONLY {table} ALTER COLUMN {script_name(column)} {action}"
+
+
+def _set_target(change: ColumnChange, target: int) -> str:
+    if change.statistics:
+        name = script_name(change.statistics.schema, change.statistics.name)
+        return f"ALTER STATISTICS {name} SET STATISTICS {target:d}"
+    return _alter(change, f"SET STATISTICS {target:d}")
+
+
+def _analyze(changes: Sequence[ColumnChange], only: Collection[int]) -> list[str]:
+    """Unless it is among `only`, a partitioned table's ANALYZE serves its partitions too."""
+    columns, statements = analyzed_columns(changes), []
+    for oid, change in {c.table.oid: c for c in changes if c.analyze}.items():
+        table, by_root = change.table, change.root != oid and change.root not in only
+        if not (by_root and set(columns[oid]).issubset(columns.get(change.root, ()))):
+            name = "ONLY " * (oid in only) + script_name(table.schema, table.name)
+            statements.append(f"ANALYZE {name} ({', '.join(map(script_name, columns[oid]))})")
+    return statements

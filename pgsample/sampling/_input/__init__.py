@@ -1,0 +1,1 @@
+"""Users' items, weights and arguments, in the forms that samplers compute with."""

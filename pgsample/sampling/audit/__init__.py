@@ -1,0 +1,1 @@
+"""Statistical tests of samplers, and the guarantees that ours are tested for."""

@@ -1,0 +1,1 @@
+"""PostgreSQL's own generators and sampler, on positions alone."""

@@ -1,0 +1,1 @@
+"""Users' statements and their plans."""

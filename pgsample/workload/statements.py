@@ -1,0 +1,101 @@
+"""A user's file of SQL, cut into the statements that can be planned.
+
+Safety does not rest on this: the server refuses a text that turns out to hold two statements.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pgsample.arguments import as_list
+from pgsample.errors import UsageError
+from pgsample.text_files import read_text
+
+_TOKEN = re.compile(
+    r"""(?P<blank>\s+|--[^\r\n]*)
+      | (?P<comment>/\*)
+      | (?P<end>;|\\[^\r\n]*)                      # psql's own commands end a statement too
+      | [eE]'(?:[^'\\]|\\.|'')*+'?
+      | '[^']*+'? | "[^"]*+"?
+      | (?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?:(?P=tag)|\Z)
+      | \w[\w$]* | .""",
+    re.VERBOSE | re.DOTALL,
+)
+_COMMENT_MARK = re.compile(r"/\*|\*/")
+_PLANNED = {"select", "with", "values", "table", "insert", "update", "delete", "merge", "("}
+_OWN_EXPLAIN = re.compile(
+    r"(?i)explain\b\s*(?:\((?!\s*(?:select|with|values|table)\b)[\w\s,']*\)\s*"
+    r"|(?:(?:analy[sz]e|verbose)\s+)*)"
+)
+
+
+@dataclass(frozen=True)
+class Statement:
+    line: int
+    sql: str
+
+    @property
+    def can_be_planned(self) -> bool:
+        first = _TOKEN.match(self.sql)
+        return first is not None and first[0].lower() in _PLANNED
+
+
+def split_statements(text: str) -> Iterator[Statement]:
+    """Comments become spaces, and an EXPLAIN that the user wrote is dropped."""
+    tokens: list[str] = []
+    at, line, counted_to = 0, 1, 0
+    while True:
+        token = _TOKEN.match(text, at)
+        if token is None or token["end"]:
+            if tokens:
+                sql = "".join(tokens)
+                explain = _OWN_EXPLAIN.match(sql)
+                yield Statement(line, sql[explain.end() :] if explain else sql)
+            if token is None:
+                return
+            tokens = []
+        elif token["blank"] or token["comment"]:
+            # A line break between two quoted strings joins them, so it has to stay.
+            tokens += ["\n" if "\n" in token[0] else " "] if tokens else []
+        else:
+            if not tokens:
+                line, counted_to = line + text.count("\n", counted_to, at), at
+            tokens.append(token[0])
+        at = _comment_end(text, at) if token["comment"] else token.end()
+
+
+def _comment_end(text: str, start: int) -> int:
+    depth = 0
+    for mark in _COMMENT_MARK.finditer(text, start):
+        depth += 1 if mark[0] == "/*" else -1
+        if not depth:
+            return mark.end()
+    return len(text)
+
+
+MAX_QUERY_BYTES = 1_000_000
+MAX_QUERIES = 200
+Queries = str | Iterable[str] | os.PathLike[str]
+
+
+def statements_of(queries: Queries) -> list[Statement]:
+    """`queries` is SQL text, several such texts, or the path of a file."""
+    if isinstance(queries, os.PathLike):
+        name, text = os.fspath(queries), read_text(Path(queries), MAX_QUERY_BYTES)
+    else:
+        texts = as_list(queries)
+        if not all(isinstance(each, str) for each in texts):
+            raise UsageError("queries must be SQL text, a list of such texts, or a Path.")
+        # The line break ends a trailing comment.
+        name, text = "queries", "\n;".join(texts)
+    statements = list(split_statements(text))
+    if not any(statement.can_be_planned for statement in statements):
+        raise UsageError(f"{name} holds no query; write one or more, each ending in a semicolon.")
+    if len(statements) > MAX_QUERIES:
+        raise UsageError(
+            f"{name} holds {len(statements):,} statements, and the limit is {MAX_QUERIES}; "
+            "keep the slow ones."
+        )
+    return statements
