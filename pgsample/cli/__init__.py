@@ -4,6 +4,7 @@ import signal
 import sys
 
 from pgsample.errors import PgsampleError, UsageError
+from pgsample.option_names import name_options_as_flags
 
 FINDING = 1
 WRONG_USAGE = 2
@@ -14,6 +15,7 @@ def main() -> None:
     from pgsample.cli.app import app
     from pgsample.output.wording import visible
 
+    name_options_as_flags()
     terminated = []
 
     def interrupt(number: int, frame: object) -> None:
