@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from pgsample.errors import UsageError
+from pgsample.option_names import option
 
 
 def whole_number(name: str, value: object, least: int, most: int) -> int:
@@ -29,4 +30,8 @@ def as_list(given: Any) -> list[Any]:
 
 def choose_seed(seed: int | None) -> int:
     """The given seed or a fresh one, which the result records so that the run can be repeated."""
-    return secrets.randbelow(2**31) if seed is None else whole_number("seed", seed, 0, 2**63 - 1)
+    return (
+        secrets.randbelow(2**31)
+        if seed is None
+        else whole_number(option("seed"), seed, 0, 2**63 - 1)
+    )

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import ClassVar, Unpack
 
 from pgsample import defaults
-from pgsample.arguments import as_list, choose_seed
-from pgsample.diagnosis.distinct.real_counts import check_truth, real_counts
+from pgsample.arguments import as_list
+from pgsample.diagnosis.distinct.real_counts import real_counts
 from pgsample.diagnosis.distinct.shards import Sources, check_countable, read_shards
+from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.counts import DistinctCount
 from pgsample.postgres.catalog.selection import ColumnNames, choose_countables
 from pgsample.postgres.connection.limits import LimitOptions, Limits
@@ -17,7 +18,13 @@ from pgsample.postgres.heap.reader import Reader
 
 @dataclass(frozen=True)
 class ColumnCount:
-    """`distinct` is None for a type with no equality."""
+    """The count of one column, group or expression.
+
+    Attributes
+    ----------
+    name : the column's name, a group as "(city, zip)", or the expression as given
+    distinct : its count; None for a type with no equality
+    """
 
     name: str
     distinct: DistinctCount | None
@@ -25,6 +32,17 @@ class ColumnCount:
 
 @dataclass(frozen=True)
 class DistinctCounts:
+    """The result of `distinct`.
+
+    Attributes
+    ----------
+    table : its name, as SQL would write it
+    seed : repeats the run
+    pages : the table's size
+    pages_read : how many of them were read
+    columns : the columns, then the groups, then the expressions
+    """
+
     command: ClassVar[str] = "distinct"
 
     table: str
@@ -52,17 +70,16 @@ def distinct(
     estimate reads at most `pages` pages; "sketch" and "exact" read them all. Nothing is written.
     A list of sources names shards, and a value on several of them counts once.
     """
-    seed = choose_seed(seed)
-    check_truth(truth, pages)
+    settings = Settings.validated(seed, truth, pages)
     columns, groups, expressions = map(as_list, (columns, groups, expressions))
 
     def work(reader: Reader) -> DistinctCounts:
         chosen = choose_countables(reader.snapshot, reader.table, columns, groups, expressions)
         check_countable(reader, chosen, truth)
-        counts = real_counts(reader, chosen, truth, pages, seed)
+        counts = real_counts(reader, chosen, settings)
         return DistinctCounts(
             table=reader.table.display_name,
-            seed=seed,
+            seed=settings.seed,
             pages=reader.table.pages,
             pages_read=reader.pages_read,
             columns=tuple(ColumnCount(column.name, counts.get(column)) for column in chosen),

@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import ClassVar, Unpack, get_args
 
 from pgsample import defaults
-from pgsample.arguments import as_list, choose_seed, whole_number
-from pgsample.diagnosis.database.database_scan import TableCheck
+from pgsample.arguments import as_list
 from pgsample.diagnosis.database.overrides import OverrideProblem
-from pgsample.diagnosis.distinct.real_counts import check_truth
+from pgsample.diagnosis.database.results import TableCheck
 from pgsample.diagnosis.fixes.proposal import Proposal, Request, propose
 from pgsample.diagnosis.fixes.reanalysis import Reanalyzed
 from pgsample.diagnosis.fixes.remedies import Correction, Declined, is_close
 from pgsample.diagnosis.fixes.undo_file import default_undo_file, save_undo
+from pgsample.diagnosis.settings import Settings
 from pgsample.errors import UsageError
 from pgsample.estimation.analyze.n_distinct import as_count
 from pgsample.estimation.verdict import FAULT_FACTOR, factor_outside
-from pgsample.postgres.catalog.description import MAX_TARGET
+from pgsample.option_names import option
 from pgsample.postgres.catalog.selection import ColumnNames, choose_columns
 from pgsample.postgres.connection.limits import LimitOptions, Limits
 from pgsample.postgres.connection.snapshot import Server, connect
@@ -46,23 +46,60 @@ from pgsample.workload.statements import Queries, Statement, statements_of
 
 @dataclass(frozen=True)
 class QueryPlans:
-    """A statement is known by its line, since its text may hold data values."""
+    """One statement's plan before and after the fix.
+
+    Attributes
+    ----------
+    line : where the statement starts; its text is left out, since it may hold data values
+    before : the plan today
+    after : the plan with the fix in place
+    changed : whether they differ in more than their estimates
+    """
 
     line: int
     before: Plan
     after: Plan
-    changed: bool  # in more than its estimates
+    changed: bool
 
 
 @dataclass(frozen=True)
 class Fix:
-    """`table` is None for a whole database."""
+    """The result of `fix`. `script` and `undo_script` give its statements as runnable SQL.
+
+    Attributes
+    ----------
+    database : the database's name
+    table : the table's name; None for a whole database
+    narrowed : whether columns were named
+    columns : their names
+    form : the form of overrides that was asked for
+    truth : how the real counts were found
+    target : the default_statistics_target to analyze with, if one was given
+    seed : repeats the run
+    applied : whether the fix was to be committed
+    tried : whether it was to be run and rolled back
+    complete : whether all was checked, whatever was run is verified, and `apply` declined nothing
+    atomic : whether it is one transaction, which takes room in the server's lock table
+    pages : the size of the tables
+    pages_read : the pages of all looks at them
+    lock_timeout : the longest wait for a lock, in seconds
+    corrections : the remedy for each faulty column
+    declined : the faulty columns that are left as they are
+    never_analyzed : the tables that get their first ANALYZE
+    overrides : the options that are mended with no ANALYZE
+    reanalyzed : the healthy columns that its ANALYZE renews
+    not_checked : the tables that could not be read
+    statements : the SQL of the fix
+    undo : the SQL that takes it back
+    undo_file : where this run saved the undo
+    plans : the plans of the queries that were given
+    """
 
     command: ClassVar[str] = "fix"
 
     database: str
     table: str | None
-    narrowed: bool  # to `columns`
+    narrowed: bool
     columns: tuple[str, ...]
     form: defaults.Form
     truth: defaults.Truth
@@ -70,15 +107,15 @@ class Fix:
     seed: int
     applied: bool
     tried: bool
-    complete: bool  # all was checked, whatever was run is verified, and `apply` declined nothing
-    atomic: bool  # one transaction; false if the server's lock table has no room for that
+    complete: bool
+    atomic: bool
     pages: int
     pages_read: int
     lock_timeout: float
     corrections: tuple[Correction, ...]
     declined: tuple[Declined, ...]
     never_analyzed: tuple[str, ...]
-    overrides: tuple[OverrideProblem, ...]  # that are mended with no ANALYZE
+    overrides: tuple[OverrideProblem, ...]
     reanalyzed: tuple[Reanalyzed, ...]
     not_checked: tuple[TableCheck, ...]
     statements: tuple[str, ...]
@@ -120,10 +157,8 @@ def fix(
     text or a Path, before and after. `pages` is the most that one look at a table reads. `target`
     is the default_statistics_target to analyze with, and to keep every column right under.
     """
-    seed, columns = choose_seed(seed), as_list(columns)
-    check_truth(truth, pages)
+    settings, columns = Settings.validated(seed, truth, pages, target), as_list(columns)
     _check_request(table, columns, form, apply, trial, queries)
-    target = None if target is None else whole_number("target", target, 1, MAX_TARGET)
     statements = [] if queries is None else statements_of(queries)
     with connect(source, Limits(**limits)) as server:
         before = _plans_today(server, statements)
@@ -133,7 +168,7 @@ def fix(
             check_may_change(server, [named])
         # A script or a migration may be run on an older server than this one.
         only = (apply or trial) and server.major_version >= ANALYZE_ONLY_VERSION
-        found = propose(server, Request(named, names, form, only, target, seed, truth, pages))
+        found = propose(server, Request(named, names, form, only, settings))
         changes = found.changes
         tables = list({change.table.oid: change.table for change in changes}.values())
         result = Fix(
@@ -143,8 +178,8 @@ def fix(
             columns=tuple(names),
             form=form,
             truth=truth,
-            target=target,
-            seed=seed,
+            target=settings.target,
+            seed=settings.seed,
             applied=apply,
             tried=trial,
             complete=not (found.not_checked or (apply and found.declined)),
@@ -155,7 +190,7 @@ def fix(
             corrections=tuple(correction for correction, _ in found.cures),
             declined=tuple(found.declined),
             never_analyzed=tuple(dict.fromkeys(c.table.display_name for c in found.first_analyses)),
-            overrides=tuple(problem for problem, _ in found.tidied),
+            overrides=tuple(problem for problem, _ in found.idle_options),
             reanalyzed=tuple(column for column, _ in found.reanalyzed),
             not_checked=tuple(found.not_checked),
             statements=tuple(fix_statements(changes, only=found.only)),
@@ -177,8 +212,10 @@ def fix(
                     if_rolled_back.callback(path.unlink, missing_ok=True)
             if not runs:
                 return result
-            settings, _ = setting_statements(run_settings(result.lock_timeout, target), local=True)
-            with changed(server, [*settings, *result.statements], commit=apply):
+            opening, _ = setting_statements(
+                run_settings(result.lock_timeout, result.target), local=True
+            )
+            with changed(server, [*opening, *result.statements], commit=apply):
                 result = _verified(server, result, found)
                 after = plan_statements(server.session, statements) if statements else []
                 if_rolled_back.pop_all()
@@ -189,13 +226,17 @@ def _check_request(
     table: object, columns: object, form: str, apply: bool, trial: bool, queries: object
 ) -> None:
     if form not in get_args(defaults.Form):
-        raise UsageError(f"form must be auto, fraction or count, not {form!r}.")
+        raise UsageError(f"{option('form')} must be auto, fraction or count, not {form!r}.")
     if apply and trial:
-        raise UsageError("--try rolls back and --apply commits; choose one.")
+        raise UsageError(
+            f"{option('trial', True)} rolls back and {option('apply', True)} commits; choose one."
+        )
     if queries is not None and not (apply or trial):
-        raise UsageError("Plans after a fix need the fix to be run; add --try, which rolls back.")
+        raise UsageError(
+            f"Plans after a fix need it to be run; add {option('trial', True)}, which rolls back."
+        )
     if columns and table is None:
-        raise UsageError("Columns belong to a table; name it, as in: pgsample fix orders -c id.")
+        raise UsageError(f"Columns belong to a table; name one, or leave out {option('columns')}.")
 
 
 def _plans_today(server: Server, statements: Sequence[Statement]) -> list[Plan]:

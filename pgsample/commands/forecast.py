@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from typing import ClassVar, Unpack
 
 from pgsample import defaults
-from pgsample.arguments import choose_seed
+from pgsample.arguments import as_list
+from pgsample.diagnosis.columns.column_model import ModelledColumn, model_column
 from pgsample.diagnosis.columns.column_report import ColumnReport
-from pgsample.diagnosis.columns.column_sample import ColumnSample, survey
+from pgsample.diagnosis.columns.column_sample import sample_columns
 from pgsample.diagnosis.columns.judged_columns import choose_judged_columns
 from pgsample.diagnosis.columns.pictures import Pictures, pictures_of, worth_picturing
 from pgsample.diagnosis.columns.targets import TargetForecast, current_target, forecast_targets
-from pgsample.diagnosis.distinct.real_counts import check_truth
-from pgsample.estimation.verdict import FAULT_FACTOR, RARE_SHARE_OF_RUNS
+from pgsample.diagnosis.settings import Settings
+from pgsample.estimation.verdict import analyze_is_unsound
 from pgsample.postgres.catalog.selection import ColumnNames
 from pgsample.postgres.connection.limits import LimitOptions, Limits
 from pgsample.postgres.connection.snapshot import connect
@@ -23,19 +24,42 @@ from pgsample.postgres.heap.reader import Reader
 
 @dataclass(frozen=True)
 class ColumnForecast(ColumnReport):
-    """The two-stage and uniform figures are modelled. The two chances are the next ANALYZE's.
+    """A column's diagnosis, with its two-stage and uniform figures modelled, and its forecast.
 
     A column that is `skipped` has no next ANALYZE, and so no targets and no chances.
+
+    Attributes
+    ----------
+    targets : what ANALYZE would count at each statistics target
+    smallest_target : the target from which on ANALYZE is within 2x; None if there is none
+    all_null_chance : the chance that the next ANALYZE samples only NULLs
+    missed_value_chance : the chance that its sample lacks at least one of the values
     """
 
     targets: tuple[TargetForecast, ...]
-    smallest_target: int | None  # from which on ANALYZE is within 2x
+    smallest_target: int | None
     all_null_chance: float | None
     missed_value_chance: float | None
 
 
 @dataclass(frozen=True)
 class Forecast:
+    """The result of `forecast`.
+
+    Attributes
+    ----------
+    database : the database's name
+    table : the table's name, as SQL would write it
+    seed : repeats the run
+    inherited : whether the figures cover the table's children or partitions too
+    rows : the table's rows, estimated unless every page was read
+    pages : the table's size
+    pages_read : how many of them were read
+    current_target : the table's largest statistics target, which sizes ANALYZE's sample
+    columns : the forecast for each column and group
+    pictures : what the HTML page draws, if that was asked for
+    """
+
     command: ClassVar[str] = "forecast"
 
     database: str
@@ -67,56 +91,51 @@ def forecast(
 
     Overrides are ignored, and types without equality left out. Nothing is written or analyzed.
     """
-    seed = choose_seed(seed)
-    check_truth(truth, pages)
+    settings = Settings.validated(seed, truth, pages, target)
+    columns, groups = as_list(columns), as_list(groups)
 
     def work(reader: Reader) -> Forecast:
-        subjects = choose_judged_columns(reader, columns, groups, what_if=bool(target))
-        found, drawn, rows = {}, {}, 0.0
+        chosen = choose_judged_columns(reader, columns, groups)
         # Rare values show only in a large sample, so no column stops early.
-        for seen in survey(reader, subjects, truth, pages, seed, lambda column, estimate: False):
-            found[seen.subject], rows = _column_forecast(seen), seen.rows
-            if pictures and not seen.report.skipped:
-                drawn[seen.subject.column.name] = pictures_of(seen)
-        pictured = worth_picturing([c for c in found.values() if c.name in drawn])
+        models = {
+            counted.column.name: model_column(
+                reader, counted, sample, settings.seed, with_layout=pictures
+            )
+            for counted, sample in sample_columns(reader, chosen, settings)
+        }
+        ordered = [models[c.column.name] for c in chosen if c.column.name in models]
+        found = [column_forecast(c, None if settings.target else c.n_distinct) for c in ordered]
+        pictured = worth_picturing(c for c in found if pictures and not c.skipped)
         return Forecast(
             database=reader.table.database,
             table=reader.table.display_name,
-            seed=seed,
+            seed=settings.seed,
             inherited=reader.table.inherited,
-            rows=round(rows),
+            rows=round(ordered[-1].rows) if ordered else 0,
             pages=reader.table.pages,
             pages_read=reader.pages_read,
             current_target=current_target(reader.table),
-            columns=tuple(found[subject] for subject in subjects if subject in found),
-            pictures=tuple(drawn[c.name] for c in pictured),
+            columns=tuple(found),
+            pictures=tuple(pictures_of(models[c.name], models[c.name].runs) for c in pictured),
         )
 
     with connect(source, Limits(**limits)) as server:
-        return read_table(server, table, work, target)
+        return read_table(server, table, work, settings.target)
 
 
-def _column_forecast(seen: ColumnSample) -> ColumnForecast:
-    if seen.report.skipped:
-        return ColumnForecast(
-            **vars(seen.report),
-            targets=(),
-            smallest_target=None,
-            all_null_chance=None,
-            missed_value_chance=None,
-        )
-    targets = tuple(forecast_targets(seen))
+def column_forecast(column: ModelledColumn, n_distinct: float | None) -> ColumnForecast:
+    report = column.report(n_distinct)
+    targets = () if report.skipped else tuple(forecast_targets(column))
     smallest = None
     for at in reversed(targets):
-        unseen = seen.count.estimate and at.all_null_chance >= RARE_SHARE_OF_RUNS
-        if at.error >= FAULT_FACTOR or unseen:
+        if analyze_is_unsound(at.estimate.median, at.all_null_chance, column.count.estimate):
             break
         smallest = at.target
-    [now] = (at for at in targets if at.target == current_target(seen.table))
+    now = next((at for at in targets if at.target == current_target(column.table)), None)
     return ColumnForecast(
-        **vars(seen.report),
+        **vars(report),
         targets=targets,
         smallest_target=smallest,
-        all_null_chance=now.all_null_chance,
-        missed_value_chance=now.missed_value_chance,
+        all_null_chance=now.all_null_chance if now else None,
+        missed_value_chance=now.missed_value_chance if now else None,
     )

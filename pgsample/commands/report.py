@@ -5,14 +5,18 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Unpack
 
 from pgsample import defaults
-from pgsample.arguments import as_list, choose_seed, whole_number
+from pgsample.arguments import as_list, whole_number
+from pgsample.diagnosis.columns.column_model import model_column
 from pgsample.diagnosis.columns.column_report import ColumnReport, column_report
-from pgsample.diagnosis.columns.column_sample import survey
+from pgsample.diagnosis.columns.column_sample import sample_columns
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn, choose_judged_columns
 from pgsample.diagnosis.columns.pictures import Pictures, pictures_of, worth_picturing
-from pgsample.diagnosis.columns.sampler_runs import ColumnRuns, run_samplers
-from pgsample.diagnosis.distinct.real_counts import check_truth, real_counts
+from pgsample.diagnosis.columns.sampler_runs import run_samplers
+from pgsample.diagnosis.distinct.real_counts import real_counts
+from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.counts import known_count
+from pgsample.estimation.runs import SamplerRuns
+from pgsample.option_names import option
 from pgsample.postgres.catalog.selection import ColumnNames
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.limits import LimitOptions, Limits
@@ -24,6 +28,24 @@ from pgsample.postgres.heap.reader import Reader
 
 @dataclass(frozen=True)
 class Report:
+    """The result of `report`.
+
+    Attributes
+    ----------
+    database : the database's name
+    table : the table's name, as SQL would write it
+    seed : repeats the run
+    inherited : whether the figures cover the table's children or partitions too
+    rows : the table's rows, estimated unless every page was read
+    pages : the table's size
+    pages_read : how many of them were read
+    sample_size : the rows that ANALYZE samples
+    target : the default_statistics_target that was asked about, if any
+    runs : how often each sampler was run
+    columns : the diagnosis of each column and group
+    pictures : what the HTML page draws, if that was asked for
+    """
+
     command: ClassVar[str] = "report"
 
     database: str
@@ -60,79 +82,66 @@ def report(
     extended statistics are included unless `columns` or `groups` is given. `pictures` also gathers
     what the HTML page draws. Nothing is written.
     """
-    seed, runs = choose_seed(seed), whole_number("runs", runs, 1, defaults.MAX_RUNS)
-    check_truth(truth, pages)
+    settings = Settings.validated(seed, truth, pages, target)
+    runs = whole_number(option("runs"), runs, 1, defaults.MAX_RUNS)
     columns, groups = as_list(columns), as_list(groups)
 
     def work(reader: Reader) -> Report:
-        chosen = choose_judged_columns(reader, columns, groups, what_if=bool(target))
-        return _report(reader, chosen, target, seed, runs, truth, pages, pictures)
+        chosen = choose_judged_columns(reader, columns, groups)
+        return _report(reader, chosen, settings, runs, pictures)
 
     with connect(source, Limits(**limits)) as server:
-        return read_table(server, table, work, target)
+        return read_table(server, table, work, settings.target)
 
 
 def _report(
-    reader: Reader,
-    subjects: Sequence[JudgedColumn],
-    target: int | None,
-    seed: int,
-    runs: int,
-    truth: defaults.Truth,
-    budget: int,
-    pictures: bool,
+    reader: Reader, chosen: Sequence[JudgedColumn], settings: Settings, runs: int, pictures: bool
 ) -> Report:
     table = reader.table
-    countable = [s.column for s in subjects if s.column.type.has_equality]
-    reports = {}
-    with run_samplers(reader, countable, runs, budget, seed) as (sampled, rows):
-        real = {c: known_count(s.counted) for c, s in sampled.items() if s.counted is not None}
-        real |= real_counts(reader, [c for c in countable if c not in real], truth, budget, seed)
-        real = {column: count.having_seen(sampled[column].seen) for column, count in real.items()}
-        for subject in subjects:
-            found = sampled.get(subject.column, ColumnRuns())
-            reports[subject] = column_report(
-                subject,
-                table,
-                rows,
-                real.get(subject.column),
-                two_stage=found.two_stage().spread,
-                uniform=found.uniform().spread,
-                all_null_share=found.two_stage().all_null_share,
-                null_frac=found.null_share,
-                wide_rows=found.wide_share * rows,
-            )
-    drawn = tuple(_pictures(reader, reports, sampled, budget, seed)) if pictures else ()
+    countable = [c.column for c in chosen if c.column.type.has_equality]
+    with run_samplers(reader, countable, runs, settings) as (drawn, rows):
+        real = {c: known_count(d.counted) for c, d in drawn.items() if d.counted is not None}
+        real |= real_counts(reader, [c for c in countable if c not in real], settings)
+        real = {column: count.having_seen(drawn[column].seen) for column, count in real.items()}
+        finished = {column: each.wait() for column, each in drawn.items()}
+    reports = {
+        c: column_report(
+            c,
+            rows,
+            real.get(c.column),
+            finished.get(c.column, SamplerRuns()),
+            None if settings.target else c.n_distinct,
+        )
+        for c in chosen
+    }
+    pictured = tuple(_pictures(reader, reports, finished, settings)) if pictures else ()
     return Report(
         database=table.database,
         table=table.display_name,
-        seed=seed,
+        seed=settings.seed,
         inherited=table.inherited,
         rows=round(rows),
         pages=table.pages,
         pages_read=reader.pages_read,
         sample_size=table.sample_size(),
-        target=target,
+        target=settings.target,
         runs=runs,
         columns=tuple(reports.values()),
-        pictures=drawn,
+        pictures=pictured,
     )
 
 
 def _pictures(
     reader: Reader,
     reports: dict[JudgedColumn, ColumnReport],
-    sampled: dict[Column, ColumnRuns],
-    pages: int,
-    seed: int,
+    runs: dict[Column, SamplerRuns],
+    settings: Settings,
 ) -> Iterator[Pictures]:
     """Targets and the page map come from a page sample of their own; the runs are the report's."""
-    by_name = {subject.column.name: subject for subject in reports}
-    subjects = [by_name[column.name] for column in worth_picturing(reports.values())]
-    for seen in survey(reader, subjects, "estimate", pages, seed, lambda column, estimate: False):
-        runs = sampled[seen.subject.column]
-        yield replace(
-            pictures_of(replace(seen, count=reports[seen.subject].distinct or seen.count)),
-            two_stage_runs=runs.two_stage().figures,
-            uniform_runs=runs.uniform().figures,
-        )
+    by_name = {judged.column.name: judged for judged in reports}
+    chosen = [by_name[column.name] for column in worth_picturing(reports.values())]
+    for counted, sample in sample_columns(reader, chosen, replace(settings, truth="estimate")):
+        real = reports[by_name[counted.column.name]].distinct or counted.count
+        counted = replace(counted, count=real)
+        modelled = model_column(reader, counted, sample, settings.seed, with_layout=True)
+        yield pictures_of(modelled, runs[counted.column])

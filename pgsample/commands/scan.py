@@ -1,35 +1,28 @@
 """`scan`: a database's wrong distinct counts, the most harmful first."""
 
-import math
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import ClassVar, Unpack
 
 from pgsample import defaults
-from pgsample.arguments import as_list, choose_seed
-from pgsample.diagnosis.columns.column_report import ColumnReport
-from pgsample.diagnosis.columns.column_sample import ColumnSample
-from pgsample.diagnosis.columns.judged_columns import choose_judged_columns
+from pgsample.arguments import as_list
+from pgsample.diagnosis.columns.column_model import ModelledColumn, fault_in, judged_count
 from pgsample.diagnosis.columns.pictures import MOST_PICTURED, Pictures, pictures_of
-from pgsample.diagnosis.database.database_scan import (
-    DatabaseScan,
-    TableCheck,
-    Visit,
-    rules_out_fault,
-    status_of,
-)
+from pgsample.diagnosis.database.database_scan import scan_tables
+from pgsample.diagnosis.database.findings import Finding, finding_for, ranked
 from pgsample.diagnosis.database.overrides import (
     OverrideProblem,
     problem_in_data,
     problems_in_catalog,
 )
-from pgsample.diagnosis.database.statistics_sets import StatisticsSet, statistics_sets
-from pgsample.diagnosis.distinct.real_counts import check_truth
+from pgsample.diagnosis.database.page_budget import first_look_pages
+from pgsample.diagnosis.database.results import TableCheck, TableResult, unread_results
+from pgsample.diagnosis.database.statistics_sets import statistics_sets
+from pgsample.diagnosis.database.table_scan import ScanMethod
+from pgsample.diagnosis.settings import Settings
 from pgsample.errors import UsageError
-from pgsample.estimation.verdict import FAULT_FACTOR, factor_outside
-from pgsample.postgres.catalog.description import checked_target
+from pgsample.estimation.verdict import factor_outside, rules_out_fault
+from pgsample.option_names import option
 from pgsample.postgres.catalog.inheritance import Inheritance
 from pgsample.postgres.catalog.inventory import (
     CatalogTable,
@@ -42,42 +35,53 @@ from pgsample.postgres.connection.limits import LimitOptions, Limits
 from pgsample.postgres.connection.snapshot import connect
 from pgsample.postgres.connection.sources import Source, TableName, table_name
 
-_KEY_WEIGHT = 4
 _TIGHT_RATIO = 1.25
 # So far off, and no wider than this, an interval leaves no doubt about the fault or its cause.
 _CLEAR_FACTOR = 3
 
 
 @dataclass(frozen=True)
-class Finding(ColumnReport):
-    """The two-stage and uniform figures are modelled.
+class SampledColumn:
+    """A column that looked healthy on some of its table's pages; the others may hold a fault.
 
-    A column that is wrong in several parts of one partitioned table is a single finding. It is
-    about the whole if that is wrong, else about the worst part, and lists the others.
+    Attributes
+    ----------
+    table : the table's name, as SQL would write it
+    column : the column's name
+    judged : the figure that was found healthy
+    inherited : whether that figure covers the table's children or partitions too
     """
 
     table: str
     column: str
-    inherited: bool
-    rows: int
-    indexed: bool
-    foreign_key: bool
-    harm: float
-    root: str  # the partitioned table that `table` is part of, or else `table`
-    partitions: tuple["Finding", ...] = ()
-
-
-@dataclass(frozen=True)
-class SampledColumn:
-    """A column that looked healthy on some of its table's pages; the others may hold a fault."""
-
-    table: str
-    column: str
     judged: int
+    inherited: bool
 
 
 @dataclass(frozen=True)
 class Scan:
+    """The result of `scan`.
+
+    Attributes
+    ----------
+    database : the database's name
+    seed : repeats the run
+    dry_run : whether only the catalog was read
+    complete : whether every table was checked
+    pages : the size of all the tables
+    expected_pages : the pages of the first look at every table
+    most_pages : the most that may be read, second looks included
+    pages_read : how many were read
+    findings : the faulty columns, the most harmful first
+    uncertain : the columns whose real count stayed too uncertain to judge by
+    sampled : the columns that were found healthy on only some of their table's pages
+    overrides : the problems with existing n_distinct options
+    never_analyzed : the tables that have rows and no statistics
+    not_checked : those of `tables` that could not be checked
+    tables : what became of each table
+    pictures : what the HTML page draws for the first findings, if that was asked for
+    """
+
     command: ClassVar[str] = "scan"
 
     database: str
@@ -85,7 +89,7 @@ class Scan:
     dry_run: bool
     complete: bool
     pages: int
-    expected_pages: int  # for the first look at every table
+    expected_pages: int
     most_pages: int
     pages_read: int
     findings: tuple[Finding, ...]
@@ -96,14 +100,6 @@ class Scan:
     not_checked: tuple[TableCheck, ...]
     tables: tuple[TableCheck, ...]
     pictures: tuple[Pictures, ...]
-
-
-@dataclass(frozen=True)
-class _Note:
-    finding: Finding | None
-    override: OverrideProblem | None
-    pictures: Pictures | None
-    sampled: SampledColumn | None
 
 
 def scan(
@@ -128,67 +124,74 @@ def scan(
     that the catalog clears. `announce` gets the dry run's result before a page is read. Nothing
     is written.
     """
-    seed, target = choose_seed(seed), checked_target(target)
-    check_truth(truth, pages)
-    wanted, unwanted = (list(map(table_name, as_list(given))) for given in (tables, exclude))
+    given = Settings.validated(seed, truth, pages, target)
+    wanted, unwanted = (list(map(table_name, as_list(names))) for names in (tables, exclude))
     in_schemas = as_list(schemas)
     if not all(isinstance(schema, str) for schema in in_schemas):
-        raise UsageError(f"schemas must be names or patterns, not {schemas!r}.")
-
-    def note(candidate: StatisticsSet, seen: ColumnSample) -> _Note:
-        status = status_of(seen)
-        finding = None if status == "healthy" else _finding(candidate, seen)
-        drawn = pictures_of(seen) if pictures and status == "faulty" else None
-        sampled = None
-        if status == "healthy" and truth == "estimate" and seen.sample.share < 1:
-            name = candidate.listed.display_name
-            sampled = SampledColumn(name, seen.subject.column.name, round(seen.judged))
-        return _Note(finding, problem_in_data(seen), drawn, sampled)
-
+        raise UsageError(f"{option('schemas')} must be names or patterns, not {schemas!r}.")
+    method = ScanMethod(
+        replace(given, pages=defaults.PAGES),
+        _enough,
+        next_analyze=bool(target),
+        two_looks=not thorough,
+        with_layout=pictures,
+    )
     with connect(source, Limits(**limits)) as server:
-        database = server.session.connection.info.dbname
         everything = list_tables(server)
         inheritance = Inheritance(everything)
         chosen = _choose(inheritance, everything, wanted, in_schemas, unwanted)
         overrides = list_overrides(server, chosen)
-        sweep = DatabaseScan(server, note, _enough, seed, truth, target, pages, glance=not thorough)
-        sweep.choose = partial(choose_judged_columns, what_if=bool(target))
-        visits = sweep.plan(statistics_sets(inheritance, chosen), thorough=thorough or bool(target))
-        planned = _planned(database, sweep, visits)
+        sets = statistics_sets(inheritance, chosen)
+        unread = unread_results(sets, thorough=thorough or bool(target))
+        planned = _planned(server.session.connection.info.dbname, unread, method, given.pages)
         if dry_run:
             return planned
         if announce:
             announce(planned)
         server.make_way_if_busy()
-        sweep.run(visits)
+        results = scan_tables(server, unread, method, budget=given.pages)
 
-    notes = [(visit.candidate, note) for visit in visits for note in visit.notes.values()]
-    found = [note.finding for _, note in notes if note.finding]
-    with_rows = {c.listed for c, _ in notes}
     names = {table.display_name for table in chosen}
-    problems = [note.override for _, note in notes if note.override]
+    with_rows = {result.statistics_set.table for result in results if result.columns}
+    problems = [p for r in results for column in r.columns if (p := problem_in_data(column))]
     problems += [
         p for p in problems_in_catalog(inheritance, overrides, with_rows) if p.table in names
     ]
-    checks = tuple(visit.check() for visit in visits)
+    return replace(judged_scan(planned, results, method), overrides=tuple(problems))
+
+
+def judged_scan(planned: Scan, results: Sequence[TableResult], method: ScanMethod) -> Scan:
+    """The planned scan, with the verdict on each column that was read."""
+    found, sampled, modelled = [], [], {}
+    for result in results:
+        name, inherited = result.statistics_set.table.display_name, result.statistics_set.inherited
+        for column in result.columns:
+            n_distinct = method.judged(column)
+            if isinstance(column, ModelledColumn):
+                modelled[name, inherited, column.column.name] = column
+            if fault := fault_in(column, n_distinct):
+                found.append(finding_for(result.statistics_set, column, fault))
+            elif method.settings.truth == "estimate" and column.pages_sampled < column.table.pages:
+                figure = round(judged_count(column, n_distinct))
+                sampled.append(SampledColumn(name, column.column.name, figure, inherited))
+    checks = tuple(result.check() for result in results)
     not_checked = tuple(check for check in checks if check.state == "not_checked")
-    findings = _ranked(f for f in found if f.status == "faulty")
-    drawn = {(n.pictures.table, n.pictures.column): n.pictures for _, n in notes if n.pictures}
+    findings = ranked(f for f in found if f.status == "faulty")
+    pictured = [modelled[f.table, f.inherited, f.column] for f in findings[:MOST_PICTURED]]
     return replace(
         planned,
         dry_run=False,
         complete=not not_checked,
         pages_read=sum(check.pages_read for check in checks),
         findings=findings,
-        uncertain=_ranked(f for f in found if f.status == "uncertain"),
-        sampled=tuple(note.sampled for _, note in notes if note.sampled),
-        overrides=tuple(problems),
+        uncertain=ranked(f for f in found if f.status == "uncertain"),
+        sampled=tuple(sampled),
         never_analyzed=tuple(
-            dict.fromkeys(v.check().table for v in visits if v.notes and not v.analyzed)
+            dict.fromkeys(r.check().table for r in results if r.columns and not r.analyzed)
         ),
         not_checked=not_checked,
         tables=checks,
-        pictures=tuple(drawn[f.table, f.column] for f in findings[:MOST_PICTURED] if pictures),
+        pictures=tuple(pictures_of(c, c.runs) for c in pictured if method.with_layout),
     )
 
 
@@ -206,18 +209,23 @@ def _choose(
     return [table for table in wanted if table not in unwanted]
 
 
-def _planned(database: str, sweep: DatabaseScan[_Note], visits: Sequence[Visit[_Note]]) -> Scan:
-    to_read = [visit.candidate for visit in visits if not visit.skipped]
-    expected = most = sum(map(sweep.first_pages, to_read))
-    if sweep.truth == "estimate":
-        closer = (min(c.pages, sweep.most_pages) for c in to_read if c.pages > sweep.first_pages(c))
-        expected, most = min(expected, sweep.pages_left), min(most + sum(closer), sweep.pages_left)
+def _planned(database: str, unread: Sequence[TableResult], method: ScanMethod, budget: int) -> Scan:
+    settings, sets = method.settings, [result.statistics_set for result in unread]
+    first_looks = {
+        r.statistics_set: first_look_pages(r.statistics_set, settings, two_looks=method.two_looks)
+        for r in unread
+        if not r.skipped
+    }
+    expected = most = sum(first_looks.values())
+    if settings.truth == "estimate":
+        most += sum(min(s.pages, settings.pages) for s, n in first_looks.items() if s.pages > n)
+        expected, most = min(expected, budget), min(most, budget)
     return Scan(
         database=database,
-        seed=sweep.seed,
+        seed=settings.seed,
         dry_run=True,
         complete=True,
-        pages=sum(visit.candidate.pages for visit in visits if not visit.candidate.inherited),
+        pages=sum(each.pages for each in sets if not each.inherited),
         expected_pages=expected,
         most_pages=most,
         pages_read=0,
@@ -227,7 +235,7 @@ def _planned(database: str, sweep: DatabaseScan[_Note], visits: Sequence[Visit[_
         overrides=(),
         never_analyzed=(),
         not_checked=(),
-        tables=tuple(visit.check(planned=True) for visit in visits),
+        tables=tuple(result.check(planned=True) for result in unread),
         pictures=(),
     )
 
@@ -235,38 +243,3 @@ def _planned(database: str, sweep: DatabaseScan[_Note], visits: Sequence[Visit[_
 def _enough(judged: float, low: float, high: float) -> bool:
     clear = factor_outside(judged, low, high) >= _CLEAR_FACTOR and high <= _CLEAR_FACTOR * low
     return clear or high <= _TIGHT_RATIO * low or rules_out_fault(judged, low, high)
-
-
-def _finding(candidate: StatisticsSet, seen: ColumnSample) -> Finding:
-    column, listed = seen.subject.column, candidate.listed
-    numbers = {member.number for member in column.members or [column]}
-    indexed, foreign_key = numbers <= set(listed.indexed), numbers <= set(listed.foreign_keys)
-    doublings = math.log2(max(seen.report.error or 0, FAULT_FACTOR))
-    harm = doublings * math.sqrt(seen.table.pages) * (_KEY_WEIGHT if indexed or foreign_key else 1)
-    return Finding(
-        **vars(seen.report),
-        table=listed.display_name,
-        column=column.name,
-        inherited=candidate.inherited,
-        rows=round(seen.rows),
-        indexed=indexed,
-        foreign_key=foreign_key,
-        harm=round(harm, 1),
-        root=candidate.root.display_name,
-    )
-
-
-def _ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    together: dict[tuple[str, str], list[Finding]] = defaultdict(list)
-    for finding in sorted(findings, key=lambda f: (f.table != f.root, -f.harm)):
-        together[finding.root, finding.column].append(finding)
-    # Harm goes with the square root of size, so the parts add up as one table of their size would.
-    merged = (
-        replace(
-            first,
-            partitions=tuple(others),
-            harm=round(max(first.harm, math.hypot(*(part.harm for part in others))), 1),
-        )
-        for first, *others in together.values()
-    )
-    return tuple(sorted(merged, key=lambda finding: -finding.harm))

@@ -8,11 +8,21 @@ from numpy.typing import ArrayLike
 
 @dataclass(frozen=True)
 class Spread:
-    """`low` and `high` span 95% of the runs."""
+    """A figure over repeated runs.
+
+    Attributes
+    ----------
+    median : the middle run's figure
+    low : the figure that 2.5% of the runs lie below
+    high : the figure that 2.5% of the runs lie above
+    """
 
     median: float
     low: float
     high: float
+
+    def rounded(self) -> "Spread":
+        return Spread(round(self.median), round(self.low), round(self.high))
 
 
 def spread_of(figures: ArrayLike) -> Spread:

@@ -1,4 +1,4 @@
-"""Whether a column's distinct count is wrong, and why."""
+"""Whether a column's distinct count is wrong, and why. Every command asks here."""
 
 import math
 from dataclasses import dataclass
@@ -15,7 +15,9 @@ Status = Literal["healthy", "faulty", "uncertain", "unknown"]
 FAULT_FACTOR = 2.0
 RARE_SHARE_OF_RUNS = 0.05
 _STALE_MARGIN = 1.25
-_MODELLED_STALE_MARGIN = 2.5
+# Where ANALYZE is wrong itself, its figures vary more than our runs of it do.
+_STALE_MARGIN_IF_UNSOUND = 2.5
+_AGREEING_FACTOR = 1.25
 # One unlucky ANALYZE of a column that it gets right on the whole is noise, up to a point.
 _SOUND_FACTOR = 1.5
 _MOST_NOISE = 4.0
@@ -23,9 +25,9 @@ _MOST_NOISE = 4.0
 
 @dataclass(frozen=True)
 class ColumnFigures:
-    """All figures are counts of values."""
+    """All that a verdict rests on. The figures are counts of values."""
 
-    stored: float | None  # None if there is none, or if it is not to be judged
+    stored: float | None  # None to judge the next ANALYZE instead
     two_stage: Spread
     uniform: Spread
     distinct: DistinctCount | None
@@ -34,7 +36,6 @@ class ColumnFigures:
     assumed: bool = False  # ANALYZE takes the values to be unique without comparing them
     skipped: bool = False  # the statistics target is 0, so no ANALYZE will renew the figure
     no_rows: bool = False  # then ANALYZE keeps the old figure, which misleads no plan
-    modelled: bool = False  # the two spreads come from a model, whose own error they leave out
 
     @property
     def judged(self) -> float:
@@ -60,7 +61,7 @@ def ratio(numerator: float, denominator: float) -> float | None:
 
 
 def factor_apart(one: float, other: float) -> float:
-    """At least 1. The planner never counts fewer than one value, and neither does this."""
+    """The larger figure over the smaller. Like the planner, it takes less than 1 to be 1."""
     one, other = max(one, 1), max(other, 1)
     return max(one / other, other / one)
 
@@ -69,11 +70,47 @@ def factor_outside(figure: float, low: float, high: float) -> float:
     return factor_apart(figure, min(max(figure, low), high))
 
 
+def _worst_error(judged: float, low: float, high: float) -> float:
+    return max(factor_apart(judged, low), factor_apart(judged, high))
+
+
+def rules_out_fault(judged: float, low: float, high: float) -> bool:
+    """Whether the figure is within 2x of every count in the interval."""
+    return _worst_error(judged, low, high) < FAULT_FACTOR and (judged > 0 or high == 0)
+
+
+def is_plainly_right(judged: float, real: DistinctCount) -> bool:
+    """Whether `judge` finds the figure healthy whatever ANALYZE's runs would show.
+
+    Where every value seen recurs, no sample rules out a few odd rows among them, and no plan would
+    suffer from those. A figure that is about the number of values seen is then right.
+    """
+    return rules_out_fault(judged, real.low, real.high) or (
+        real.all_recur and judged > 0 and factor_apart(judged, real.at_least) <= _AGREEING_FACTOR
+    )
+
+
+def may_see_no_value(all_null_chance: float, real: float) -> bool:
+    """Whether ANALYZE too often samples only the NULLs of a column that has values."""
+    return real > 0 and all_null_chance >= RARE_SHARE_OF_RUNS
+
+
+def analyze_is_unsound(median: float, all_null_chance: float, real: float) -> bool:
+    """Whether ANALYZE, as forecast for some target, cannot be relied on for this column."""
+    return factor_apart(median, real) >= FAULT_FACTOR or may_see_no_value(all_null_chance, real)
+
+
+def judge_against_runs(stored: float, median: float, within: bool) -> Status:
+    """The verdict where no real count is known, so that only a stale figure is a fault."""
+    return "healthy" if within or factor_apart(stored, median) < FAULT_FACTOR else "faulty"
+
+
 def judge(figures: ColumnFigures) -> Verdict:
+    """The verdict on a column, by the rules in docs/method.md."""
     real, judged = figures.distinct, figures.judged
     if real is None or (figures.skipped and figures.stored is None):
         return Verdict("unknown")
-    if figures.no_rows:
+    if figures.no_rows or is_plainly_right(judged, real):
         return Verdict("healthy")
     overridden = figures.override is not None and math.isclose(
         judged, figures.override, rel_tol=1e-4, abs_tol=1
@@ -81,10 +118,9 @@ def judge(figures: ColumnFigures) -> Verdict:
     spread = figures.two_stage
     # A stored zero means "unknown" to the planner, however few the values are.
     missed = judged == 0 and real.low > 0
-    rare = figures.all_null_share >= RARE_SHARE_OF_RUNS and real.low > 0
-    # A model is least sure of ANALYZE where ANALYZE is wrong itself.
-    unsure = figures.modelled and factor_apart(spread.median, real.estimate) >= FAULT_FACTOR
-    margin = _MODELLED_STALE_MARGIN if unsure else _STALE_MARGIN
+    rare = may_see_no_value(figures.all_null_share, real.low)
+    unsound = factor_apart(spread.median, real.estimate) >= FAULT_FACTOR
+    margin = _STALE_MARGIN_IF_UNSOUND if unsound else _STALE_MARGIN
     stale = factor_outside(judged, spread.low, spread.high) > margin or judged == 0 < spread.low
     error = factor_apart(judged, real.estimate)
     noise = (
@@ -93,9 +129,8 @@ def judge(figures: ColumnFigures) -> Verdict:
         and not (overridden or rare or stale or figures.skipped)
     )
     if not missed and (error < FAULT_FACTOR or noise):
-        # An interval too wide to act on may still rule out a twofold error.
-        worst = max(factor_apart(judged, real.low), factor_apart(judged, real.high))
-        return Verdict("uncertain" if real.too_wide and worst >= FAULT_FACTOR else "healthy")
+        in_doubt = real.too_wide and _worst_error(judged, real.low, real.high) >= FAULT_FACTOR
+        return Verdict("uncertain" if in_doubt else "healthy")
     if not missed and factor_outside(judged, real.low, real.high) < FAULT_FACTOR:
         return Verdict("uncertain")
     if figures.skipped:
@@ -104,7 +139,7 @@ def judge(figures: ColumnFigures) -> Verdict:
     if rare:
         # The factors mean nothing where samples may hold no value at all.
         return Verdict("faulty", ("rare_values", "override") if overridden else ("rare_values",))
-    explained = bool(causes) and factor_apart(spread.median, real.estimate) < FAULT_FACTOR
+    explained = bool(causes) and not unsound
     return Verdict("faulty", (*causes, *_factor_causes(figures, real, explained)))
 
 

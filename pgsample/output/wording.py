@@ -2,7 +2,7 @@
 
 import shlex
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 _UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 # Controls, line and paragraph separators, surrogates, and format characters such as overrides.
@@ -74,3 +74,8 @@ def plural(number: int, noun: str) -> str:
 
 def pages_read(read: int, pages: int, seed: int) -> str:
     return f"Read {read:,} of {plural(pages, 'page')}. Seed {seed}."
+
+
+def table_label(table: str, inherited: bool, parents: Collection[str]) -> str:
+    """A table's name, with ONLY where a parent's own rows are meant."""
+    return f"ONLY {table}" if table in parents and not inherited else table

@@ -109,3 +109,20 @@ def test_fix_prints_a_script_for_psql(table, tmp_path):
     assert error(table, "t", "sorted") < 1.2
     psql(table, (tmp_path / "undo.sql").read_text())
     assert error(table, "t", "sorted") > 2
+
+
+def test_a_plain_parents_two_sets_of_statistics_stay_apart(table, tmp_path):
+    table.execute("CREATE TABLE child () INHERITS (t); INSERT INTO child TABLE t; ANALYZE")
+    table.execute("ALTER TABLE t ALTER seven SET (n_distinct_inherited = 900); ANALYZE t")
+    scan, saved = pgsample.scan(table.dsn, seed=1), tmp_path / "saved.json"
+    of_parent = [f for f in scan.findings if (f.table, f.column) == ("public.t", "sorted")]
+    assert {(f.inherited, f.partitions) for f in of_parent} == {(True, ()), (False, ())}
+    assert "partition" not in pgsample.render(scan)
+    assert "ONLY public.t  sorted" in pgsample.render(scan)
+    saved.write_text(pgsample.render(scan, "json"))
+    table.execute(
+        "ALTER TABLE t ALTER seven SET (n_distinct = 900, n_distinct_inherited = 7); ANALYZE t"
+    )
+    changes = pgsample.changes_since(pgsample.scan(table.dsn, seed=1), saved)
+    seven = {change.inherited: change.change for change in changes if change.column == "seven"}
+    assert seven == {False: "new", True: "gone"}

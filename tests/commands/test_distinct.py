@@ -7,6 +7,7 @@ import pytest
 import pgsample
 from pgsample.diagnosis.distinct import indexes_and_keys, rounds
 from pgsample.diagnosis.distinct.real_counts import real_counts
+from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.page_estimate import estimate_distinct
 from pgsample.estimation.distinct.page_plan import page_rounds
 from pgsample.postgres.catalog.constraints import read_constraints
@@ -179,7 +180,7 @@ def never_satisfied(db, name, pages, **limits):
 
     def work(reader):
         column = find_column(reader.table, name)
-        found = real_counts(reader, [column], "estimate", pages, 1, lambda *_: False)[column]
+        found = real_counts(reader, [column], Settings(1, pages=pages), lambda *_: False)[column]
         assert reader.pages_read <= pages
         return found
 

@@ -116,7 +116,7 @@ def test_nothing_changes_unless_the_undo_is_safe(table, tmp_path):
     before, earlier = settings(table), tmp_path / "undo.sql"
     earlier.write_text("-- the only way back")
     for path in (earlier, tmp_path / "missing" / "undo.sql"):
-        with pytest.raises(pgsample.UsageError, match="--undo-file"):
+        with pytest.raises(pgsample.UsageError, match="undo_file"):
             pgsample.fix(table.dsn, "t", apply=True, undo_file=path)
     assert (settings(table), earlier.read_text()) == (before, "-- the only way back")
 
@@ -147,7 +147,7 @@ def test_a_lock_or_a_missing_right_stops_the_fix(table):
         pgsample.fix(table.cluster.dsn(table.name, user=role), "t", apply=True)
     with psycopg.connect(table.dsn) as other:
         other.execute("LOCK t IN SHARE MODE")
-        with pytest.raises(pgsample.IncompleteError, match=r"lock-timeout.*not applied"):
+        with pytest.raises(pgsample.IncompleteError, match=r"lock_timeout.*not applied"):
             pgsample.fix(table.dsn, "t", apply=True, lock_timeout=0.1)
     assert settings(table) == before
 

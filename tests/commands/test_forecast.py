@@ -87,3 +87,14 @@ def test_a_column_that_analyze_skips_has_no_forecast(db):
     assert (frozen.targets, frozen.smallest_target, frozen.all_null_chance) == ((), None, None)
     page = run("forecast", "t", "-d", db.dsn, "--format", "html")
     assert (page.returncode, "Skipped by ANALYZE" in page.stdout) == (0, True)
+
+
+@pytest.mark.parametrize("groups", ["seven,sorted", ["seven,sorted"], [("seven", "sorted")], None])
+def test_groups_are_given_as_to_distinct(table, groups):
+    options = {"columns": "seven", "groups": groups, "pages": 100, "seed": 1}
+    found = (
+        pgsample.forecast(table.dsn, "t", **options),
+        pgsample.distinct(table.dsn, "t", **options),
+    )
+    for result in found:
+        assert [c.name for c in result.columns] == ["seven", "(seven, sorted)"][: 1 + bool(groups)]

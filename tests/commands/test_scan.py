@@ -96,7 +96,7 @@ def test_what_a_budget_leaves_unread_is_not_checked(shop, limit):
     assert not scan.complete
     assert scan.pages_read <= limit.get("pages", 500)
     assert all(check.columns for check in scan.tables if check.state == "read")
-    assert all("--pages" in c.reason or "--time-limit" in c.reason for c in scan.not_checked)
+    assert all("`pages`" in c.reason or "`time_limit`" in c.reason for c in scan.not_checked)
 
 
 def test_locked_dropped_and_forbidden_tables_do_not_stop_the_rest(db):

@@ -43,6 +43,11 @@ CASES = {
     "wide, but within 2x": (figures(1000, 1000, 1000, count(1000, 1.6)), "healthy"),
     "one unlucky run": (ColumnFigures(2500, runs(1100, 3), runs(1000), count(1000)), "healthy"),
     "past all luck": (ColumnFigures(4500, runs(1100, 5), runs(1000), count(1000)), "faulty layout"),
+    "odd rows may hide": (figures(5, 5, 5, DistinctCount(5, 5, 40, "pages", 5, 900)), "uncertain"),
+    "among values that recur": (
+        figures(5, 5, 5, DistinctCount(5, 5, 40, "pages", 5, 900, all_recur=True)),
+        "healthy",
+    ),
     "no equality": (figures(0, 0, 0, None), "unknown"),
     "skipped, nothing stored": (figures(None, 9, 9, 1000, skipped=True), "unknown"),
     "skipped and wrong": (figures(9, 9, 9, 1000, skipped=True), "faulty stale"),

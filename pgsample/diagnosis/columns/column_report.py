@@ -1,21 +1,35 @@
-"""One column's four numbers and verdict, however they were come by."""
+"""One column's four figures and its verdict, however they were come by."""
 
 from dataclasses import dataclass
 
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn
-from pgsample.estimation.analyze.n_distinct import as_count
 from pgsample.estimation.distinct.counts import DistinctCount
+from pgsample.estimation.runs import SamplerRuns
 from pgsample.estimation.spread import Spread
 from pgsample.estimation.verdict import Cause, ColumnFigures, Status, factor_apart, judge
-from pgsample.postgres.catalog.tables import Table
 
 
 @dataclass(frozen=True)
 class ColumnReport:
-    """Every figure is a count of values.
+    """The diagnosis of a column, or of a group of columns. Its figures are counts of values.
 
-    `error` is how far the judged figure is from the real count, as a factor of at least 1. The
-    judged figure is `stored`, or the two-stage median if there is none or a target was given.
+    Attributes
+    ----------
+    name : the column's name, or a group as "(city, zip)"
+    stored : what the planner uses; None if it was never analyzed, or is hidden from the role
+    two_stage : what ANALYZE's sampler and formula give, overrides apart
+    uniform : what the same formula gives on uniform samples of rows
+    distinct : the real count; None for a type with no equality
+    layout_factor : uniform over two-stage; None where the divisor is 0
+    estimator_factor : real over uniform; None where the divisor is 0
+    status : "healthy", "faulty", "uncertain" or "unknown"
+    causes : why a faulty figure is wrong, the chief cause first
+    judged : the figure under judgement: `stored`, or else what the next ANALYZE would store
+    error : how far `judged` is from the real count, as a factor of at least 1
+    null_frac : the share of the rows that are NULL
+    override : the column's n_distinct option, negative for a fraction of the rows
+    members : the columns of a group
+    skipped : whether ANALYZE passes it over, as its statistics target is 0
     """
 
     name: str
@@ -30,43 +44,35 @@ class ColumnReport:
     judged: int
     error: float | None
     null_frac: float
-    override: float | None  # the column option, in PostgreSQL's sign convention
-    members: tuple[str, ...]  # the columns of a group
-    skipped: bool  # by ANALYZE, as its statistics target is 0
+    override: float | None
+    members: tuple[str, ...]
+    skipped: bool
 
 
 def column_report(
-    subject: JudgedColumn,
-    table: Table,
+    judged: JudgedColumn,
     rows: float,
     real: DistinctCount | None,
-    *,
-    two_stage: Spread,
-    uniform: Spread,
-    all_null_share: float,
-    null_frac: float,
-    wide_rows: float,
-    modelled: bool = False,
+    runs: SamplerRuns,
+    n_distinct: float | None,
 ) -> ColumnReport:
-    """`wide_rows` hold values that are too wide for ANALYZE to compare."""
-    column, planner_rows = subject.column, table.planner_rows or rows
-    override = column.override(table.inherited)
+    """Judge `n_distinct`, which need not be the stored one, or else the next ANALYZE."""
+    column = judged.column
     figures = ColumnFigures(
-        stored=subject.judged(planner_rows),
-        two_stage=two_stage,
-        uniform=uniform,
+        stored=judged.as_count(n_distinct, rows),
+        two_stage=runs.two_stage.spread,
+        uniform=runs.uniform.spread,
         distinct=real,
-        override=as_count(override, planner_rows) if override and not subject.what_if else None,
-        all_null_share=all_null_share,
+        override=None if n_distinct is None else judged.as_count(judged.override, rows),
+        all_null_share=runs.two_stage.all_null_chance,
         skipped=column.own_target == 0,
         no_rows=not rows and bool(real and real.at_most == 0),
-        assumed=column.type.assumed_unique or bool(real and wide_rows > real.estimate),
-        modelled=modelled,
+        assumed=column.type.assumed_unique or bool(real and runs.wide_share * rows > real.estimate),
     )
     verdict = judge(figures)
     return ColumnReport(
         name=column.name,
-        stored=subject.stored(planner_rows),
+        stored=judged.as_count(judged.n_distinct, rows),
         two_stage=figures.two_stage,
         uniform=figures.uniform,
         distinct=real,
@@ -76,8 +82,8 @@ def column_report(
         causes=verdict.causes,
         judged=round(figures.judged),
         error=factor_apart(figures.judged, real.estimate) if real else None,
-        null_frac=null_frac,
-        override=override,
+        null_frac=runs.null_share,
+        override=judged.override,
         skipped=figures.skipped,
         members=tuple(member.name for member in column.members),
     )

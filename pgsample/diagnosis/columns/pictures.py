@@ -3,16 +3,28 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from pgsample.diagnosis.columns.column_model import ModelledColumn
 from pgsample.diagnosis.columns.column_report import ColumnReport
-from pgsample.diagnosis.columns.column_sample import ColumnSample
 from pgsample.diagnosis.columns.targets import TargetForecast, forecast_targets
-from pgsample.estimation.distinct.layout import page_map
+from pgsample.estimation.runs import SamplerRuns
 
 MOST_PICTURED = 12
 
 
 @dataclass(frozen=True)
 class Pictures:
+    """The figures behind one column's pictures on the HTML page.
+
+    Attributes
+    ----------
+    table : the table's name
+    column : the column's name
+    two_stage_runs : the count from each run of ANALYZE's sampler
+    uniform_runs : the count from each run of a uniform sampler
+    targets : ANALYZE's count at each statistics target
+    page_map : for some pages, a number a row that is equal where the values are; 0 if met once
+    """
+
     table: str
     column: str
     two_stage_runs: tuple[int, ...]
@@ -28,12 +40,13 @@ def worth_picturing(columns: Iterable[ColumnReport]) -> list[ColumnReport]:
     return [c for c in counted if c.status != "healthy"][:MOST_PICTURED] or counted[:1]
 
 
-def pictures_of(seen: ColumnSample) -> Pictures:
+def pictures_of(column: ModelledColumn, runs: SamplerRuns) -> Pictures:
+    assert column.layout is not None
     return Pictures(
-        table=seen.table.display_name,
-        column=seen.subject.column.name,
-        two_stage_runs=tuple(map(round, seen.two_stage.figures.tolist())),
-        uniform_runs=tuple(map(round, seen.uniform.figures.tolist())),
-        targets=tuple(forecast_targets(seen)),
-        page_map=page_map(seen.sample),
+        table=column.table.display_name,
+        column=column.column.name,
+        two_stage_runs=runs.two_stage.counts,
+        uniform_runs=runs.uniform.counts,
+        targets=tuple(forecast_targets(column)),
+        page_map=column.layout.page_map,
     )

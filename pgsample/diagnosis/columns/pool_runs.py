@@ -10,7 +10,8 @@ from pgsample.diagnosis.samples.pools import Pool
 from pgsample.estimation.analyze import frequencies
 from pgsample.estimation.analyze.column_stats import TOO_WIDE, column_stats
 from pgsample.estimation.analyze.n_distinct import as_count, haas_stokes, sample_n_distinct
-from pgsample.estimation.spread import Spread, spread_of, widened
+from pgsample.estimation.runs import Runs
+from pgsample.estimation.spread import spread_of, widened
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.failures import table_changed
 from pgsample.postgres.heap.codes import read_codes
@@ -19,7 +20,7 @@ from pgsample.postgres.heap.reader import Reader
 
 @dataclass(frozen=True)
 class PooledColumn:
-    """A column's values on the rows of a pool, numbered as `estimation.frequencies` wants."""
+    """A column's values on the rows of a pool, numbered as `frequencies` wants."""
 
     column: Column
     codes: NDArray[np.int32]
@@ -33,13 +34,6 @@ class PooledColumn:
     @property
     def null_share(self) -> float:
         return float(np.mean(self.codes == frequencies.NULL)) if len(self.codes) else 0.0
-
-
-@dataclass(frozen=True)
-class Repeats:
-    spread: Spread  # as a count of values
-    all_null_share: float  # of the runs
-    figures: tuple[int, ...] = ()  # one for each run
 
 
 def read_pool(reader: Reader, pool: Pool, columns: Sequence[Column]) -> list[PooledColumn]:
@@ -59,8 +53,8 @@ def read_pool(reader: Reader, pool: Pool, columns: Sequence[Column]) -> list[Poo
 
 def repeat_estimates(
     pool: Pool, columns: Sequence[PooledColumn], runs: int, check_in: Callable[[], None]
-) -> list[Repeats]:
-    """`check_in` is called before each run, and may raise to stop them."""
+) -> list[Runs]:
+    """Each column's runs. `check_in` is called before each run, and may raise to stop them."""
     runs = pool.runs_needed(runs)
     counts = np.zeros((len(columns), runs))
     all_null = np.ones((len(columns), runs), bool)
@@ -82,7 +76,7 @@ def repeat_estimates(
     stretch = (1 - pool.row_overlap) ** -0.5
     spreads = (widened(spread_of(figures), stretch, 0, pool.table_rows) for figures in counts)
     return [
-        Repeats(Spread(round(s.median), round(s.low), round(s.high)), float(empty.mean()), (*each,))
+        Runs(tuple(each), s.rounded(), float(empty.mean()))
         for s, empty, each in zip(spreads, all_null, counts.astype(int).tolist(), strict=True)
     ]
 

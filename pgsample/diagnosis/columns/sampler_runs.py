@@ -5,42 +5,39 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from pgsample import defaults
-from pgsample.diagnosis.columns.pool_runs import PooledColumn, Repeats, read_pool, repeat_estimates
+from pgsample.diagnosis.columns.pool_runs import PooledColumn, read_pool, repeat_estimates
 from pgsample.diagnosis.samples.batches import in_batches
 from pgsample.diagnosis.samples.pools import POOL_SAMPLES, Pool, two_stage_pool, uniform_pool
-from pgsample.estimation.spread import Spread
+from pgsample.diagnosis.settings import Settings
+from pgsample.estimation.runs import Runs, SamplerRuns
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.heap.reader import Reader
 
 _MOST_POOL_ROWS = 8_000_000
 _THREADS = 2
 _MOST_CELLS = 12_000_000
-_NO_ESTIMATE = Repeats(Spread(0, 0, 0), 0.0)
 
-_Start = Callable[[Pool, Sequence[PooledColumn]], list[Callable[[], Repeats]]]
+_Start = Callable[[Pool, Sequence[PooledColumn]], list[Callable[[], Runs]]]
 
 
 @dataclass(frozen=True)
-class ColumnRuns:
-    """The defaults are those of a type with no equality, for which ANALYZE counts nothing."""
+class DrawnColumn:
+    """What the pools showed of a column, and a way to wait for its runs."""
 
-    null_share: float = 0.0
-    wide_share: float = 0.0
-    seen: int = 0  # different values in the pools
-    counted: int | None = None  # the exact count, if the runs' pool was the whole table
-    two_stage: Callable[[], Repeats] = lambda: _NO_ESTIMATE
-    uniform: Callable[[], Repeats] = lambda: _NO_ESTIMATE
+    seen: int  # different values in the pools
+    counted: int | None  # the exact count, if a pool was the whole table
+    wait: Callable[[], SamplerRuns]
 
 
 @contextmanager
 def run_samplers(
-    reader: Reader, columns: Sequence[Column], runs: int, most_pages: int, seed: int
-) -> Iterator[tuple[dict[Column, ColumnRuns], float]]:
+    reader: Reader, columns: Sequence[Column], runs: int, settings: Settings
+) -> Iterator[tuple[dict[Column, DrawnColumn], float]]:
     """Yields what was found, and the table's rows.
 
     The runs go on in threads, while the server does other work; asking for them waits.
@@ -54,7 +51,7 @@ def run_samplers(
 
     with ThreadPoolExecutor(_THREADS) as background:
 
-        def start(pool: Pool, pooled: Sequence[PooledColumn]) -> list[Callable[[], Repeats]]:
+        def start(pool: Pool, pooled: Sequence[PooledColumn]) -> list[Callable[[], Runs]]:
             shares = [
                 background.submit(repeat_estimates, pool, pooled[first::_THREADS], runs, check_in)
                 for first in range(min(_THREADS, len(pooled)))
@@ -62,7 +59,9 @@ def run_samplers(
             return [_entry(shares[i % _THREADS], i // _THREADS) for i in range(len(pooled))]
 
         try:
-            yield _sample(reader, columns, most_pages, np.random.default_rng(seed), start)
+            yield _sample(
+                reader, columns, settings.pages, np.random.default_rng(settings.seed), start
+            )
         finally:
             left.set()
 
@@ -73,7 +72,7 @@ def _sample(
     most_pages: int,
     rng: np.random.Generator,
     start: _Start,
-) -> tuple[dict[Column, ColumnRuns], float]:
+) -> tuple[dict[Column, DrawnColumn], float]:
     size = reader.table.sample_size()
     pages = two_stage_pool(
         reader, size, rng, pages=min(most_pages, defaults.PAGES), most_rows=_MOST_POOL_ROWS
@@ -81,7 +80,7 @@ def _sample(
     # Drawn late: it may be one long scan, during which the first runs can be made.
     uniform = cache(lambda: uniform_pool(reader, size, rng, pages))
     sampled = {}
-    uniform_runs: list[Callable[[], Repeats]] = []
+    uniform_runs: list[Callable[[], Runs]] = []
     for batch in in_batches(columns, max(pages.rows, POOL_SAMPLES * size), _MOST_CELLS):
         on_pages = read_pool(reader, pages, batch)
         for wait in uniform_runs:
@@ -91,16 +90,21 @@ def _sample(
         uniform_runs = two_stage_runs if pages.plain else start(uniform(), by_row)
         for index, pooled in enumerate(by_row):
             wide = pooled.wide_share
-            sampled[pooled.column] = ColumnRuns(
-                null_share=pooled.null_share,
-                wide_share=wide,
+            sampled[pooled.column] = DrawnColumn(
                 seen=max(pooled.different, on_pages[index].different),
                 counted=pooled.different if uniform().complete and not wide else None,
-                two_stage=two_stage_runs[index],
-                uniform=uniform_runs[index],
+                wait=partial(
+                    _finished, two_stage_runs[index], uniform_runs[index], pooled.null_share, wide
+                ),
             )
     return sampled, uniform().table_rows if columns else pages.table_rows
 
 
-def _entry(runs: Future[list[Repeats]], index: int) -> Callable[[], Repeats]:
+def _entry(runs: Future[list[Runs]], index: int) -> Callable[[], Runs]:
     return lambda: runs.result()[index]
+
+
+def _finished(
+    two_stage: Callable[[], Runs], uniform: Callable[[], Runs], nulls: float, wide: float
+) -> SamplerRuns:
+    return SamplerRuns(two_stage(), uniform(), nulls, wide)

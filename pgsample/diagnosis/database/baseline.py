@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pgsample.errors import UsageError
-from pgsample.estimation.verdict import FAULT_FACTOR, factor_apart
+from pgsample.estimation.verdict import FAULT_FACTOR, factor_apart, judge_against_runs
 from pgsample.formats import SCHEMA_VERSION
+from pgsample.option_names import option
 from pgsample.text_files import read_text
 
 MAX_BASELINE_BYTES = 100_000_000
@@ -17,24 +18,24 @@ MAX_BASELINE_BYTES = 100_000_000
 _WORSE_FACTOR = 1.5
 _MOVED_FACTOR = 1.25
 
-Key = tuple[str, str]  # a table and a column
+_Key = tuple[str, bool, str]  # a table, `inherited`, and a column
 
 
 @dataclass(frozen=True)
 class Faults:
-    """`errors` are those of the faulty columns. A column of None stands for a table's others."""
+    """The verdicts of one result, as far as a comparison with another needs them."""
 
-    errors: dict[Key, float]
-    cleared: frozenset[tuple[str, str | None]]
-    doubtful: frozenset[Key]
-    judged: dict[Key, float]  # the planner's figure, for the faulty columns
-    sampled: dict[Key, float]  # and for those that a scan found healthy on some of the pages
+    errors: dict[_Key, float]  # of the faulty columns
+    cleared: frozenset[tuple[str, bool, str | None]]  # None stands for a table's other columns
+    doubtful: frozenset[_Key]
+    judged: dict[_Key, float]  # the planner's figure, for the faulty columns
+    sampled: dict[_Key, float]  # and for those that a scan found healthy on some of the pages
 
-    def clears(self, key: Key, was_judged: float | None) -> bool:
-        """With the planner's figure as it was, a sample may just have missed the fault."""
+    def clears(self, key: _Key, was_judged: float | None) -> bool:
+        """Whether a fault has gone. If the figure has not moved, a sample may have missed it."""
         if key in self.sampled and not _has_moved(was_judged, self.sampled[key]):
             return False
-        return key not in self.doubtful and not self.cleared.isdisjoint([key, (key[0], None)])
+        return key not in self.doubtful and not self.cleared.isdisjoint([key, (*key[:2], None)])
 
 
 def _has_moved(was: float | None, now: float) -> bool:
@@ -43,11 +44,24 @@ def _has_moved(was: float | None, now: float) -> bool:
 
 @dataclass(frozen=True)
 class BaselineChange:
+    """What has become of a fault since the baseline.
+
+    Attributes
+    ----------
+    table : the table's name, as SQL would write it
+    column : the column's name
+    change : "new", "worse", "known" or "gone"
+    was : its error in the baseline
+    error : its error today
+    inherited : whether the figure covers the table's children or partitions too
+    """
+
     table: str
     column: str
     change: Literal["new", "worse", "known", "gone"]
     was: float | None
     error: float | None
+    inherited: bool
 
 
 def read_baseline(path: str | os.PathLike[str]) -> Faults:
@@ -65,7 +79,7 @@ def read_baseline(path: str | os.PathLike[str]) -> Faults:
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
         raise UsageError(
             f"{path} is not a whole JSON result of report, scan, compare or forecast; "
-            "save one with --format json -o FILE."
+            f"save one with {option('format', 'json')}."
         ) from None
 
 
@@ -80,15 +94,16 @@ def changes_since(
     if baseline is not None and not isinstance(baseline, Faults):
         baseline = read_baseline(baseline)
     before, judged = (baseline.errors, baseline.judged) if baseline else ({}, {})
-    changes = []
-    for key, error in sorted(now.errors.items(), key=lambda item: -item[1]):
-        was = before.get(key)
-        worse = was is not None and error > _WORSE_FACTOR * was
-        changes.append(
-            BaselineChange(*key, "worse" if worse else "known" if was else "new", was, error)
-        )
-    gone = (key for key in before if key not in now.errors and now.clears(key, judged.get(key)))
-    return (*changes, *(BaselineChange(*key, "gone", before[key], None) for key in gone))
+    gone = [key for key in before if key not in now.errors and now.clears(key, judged.get(key))]
+
+    def change(key: _Key) -> BaselineChange:
+        (table, inherited, column), was, error = key, before.get(key), now.errors.get(key)
+        if was is None or error is None:
+            return BaselineChange(table, column, "gone" if was else "new", was, error, inherited)
+        worse = error > _WORSE_FACTOR * was
+        return BaselineChange(table, column, "worse" if worse else "known", was, error, inherited)
+
+    return tuple(map(change, [*sorted(now.errors, key=lambda key: -now.errors[key]), *gone]))
 
 
 def fails(changes: Sequence[BaselineChange], factor: float) -> bool:
@@ -96,16 +111,22 @@ def fails(changes: Sequence[BaselineChange], factor: float) -> bool:
 
 
 def _faults(fields: dict[str, Any]) -> Faults:
-    errors: dict[Key, float] = {}
-    cleared: set[tuple[str, str | None]] = set()
+    errors: dict[_Key, float] = {}
+    cleared: set[tuple[str, bool, str | None]] = set()
     doubtful, judged = set(), {}
     if "findings" in fields:
         if fields["dry_run"]:
-            raise UsageError("A dry run has no findings to compare; leave out --dry-run.")
-        cleared = {(t["table"], None) for t in fields["tables"] if t["state"] != "not_checked"}
-        cleared -= {(t["table"], None) for t in fields["not_checked"]}
-    for table, column, status, error, figure in _verdicts(fields):
-        key = str(table), str(column)
+            raise UsageError(
+                f"A dry run has no findings to compare; leave out {option('dry_run')}."
+            )
+        cleared = {
+            (t["table"], t["inherited"], None)
+            for t in fields["tables"]
+            if t["state"] != "not_checked"
+        }
+        cleared -= {(t["table"], t["inherited"], None) for t in fields["not_checked"]}
+    for table, inherited, column, status, error, figure in _verdicts(fields):
+        key = str(table), bool(inherited), str(column)
         if status == "faulty":
             errors[key] = max(float(error), FAULT_FACTOR, errors.get(key, 0))
             judged[key] = float(figure)
@@ -113,23 +134,27 @@ def _faults(fields: dict[str, Any]) -> Faults:
             cleared.add(key)
         else:
             doubtful.add(key)
-    sampled = {(s["table"], s["column"]): s["judged"] for s in fields.get("sampled", ())}
+    # Only today's result is asked what it sampled, so a saved one need not say which set it was.
+    sampled = {
+        (s["table"], s.get("inherited", False), s["column"]): s["judged"]
+        for s in fields.get("sampled", ())
+    }
     return Faults(errors, frozenset(cleared), frozenset(doubtful), judged, sampled)
 
 
-def _verdicts(fields: dict[str, Any]) -> Iterator[tuple[str, str, str, Any, Any]]:
+def _verdicts(fields: dict[str, Any]) -> Iterator[tuple[str, bool, str, str, Any, Any]]:
     if "findings" in fields:
         for finding in (*fields["findings"], *fields["uncertain"]):
             for part in (finding, *finding["partitions"]):
-                yield part["table"], part["column"], part["status"], part["error"], part["judged"]
+                key = part["table"], part["inherited"], part["column"]
+                yield *key, part["status"], part["error"], part["judged"]
         return
     for column in fields["columns"]:
-        key = fields["table"], column["name"]
+        key = fields["table"], fields["inherited"], column["name"]
         if "statistics" not in column:
             yield *key, column["status"], column["error"], column["judged"]
         for figure in column.get("statistics", ()):
-            # A comparison knows no real count, so its fault is a stale figure.
             if figure["name"] == "n_distinct" and figure["within"] is not None:
-                error = factor_apart(figure["stored"], figure["emulated"]["median"])
-                stale = not figure["within"] and error >= FAULT_FACTOR
-                yield *key, "faulty" if stale else "healthy", error, figure["stored"]
+                stored, median = figure["stored"], figure["emulated"]["median"]
+                status = judge_against_runs(stored, median, figure["within"])
+                yield *key, status, factor_apart(stored, median), stored

@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from pgsample.diagnosis.columns.column_sample import ColumnSample
+from pgsample.diagnosis.columns.column_model import fault_in
+from pgsample.diagnosis.columns.column_sample import CountedColumn
 from pgsample.postgres.catalog.inheritance import Inheritance
 from pgsample.postgres.catalog.inventory import CatalogTable, Override
 from pgsample.postgres.maintenance.changes import option_name
@@ -19,7 +20,16 @@ _UNIQUE_SHARE = 0.9
 
 @dataclass(frozen=True)
 class OverrideProblem:
-    """For "missing_on_partition", the option and its value are the newest sibling's."""
+    """Something amiss with an n_distinct option that a column already has.
+
+    Attributes
+    ----------
+    table : the table's name, as SQL would write it
+    column : the column's name
+    problem : "drifted", "not_unique", "not_analyzed", "wrong_option" or "missing_on_partition"
+    option : "n_distinct" or "n_distinct_inherited"
+    value : the option's value; for "missing_on_partition", the newest sibling's
+    """
 
     table: str
     column: str
@@ -32,23 +42,24 @@ def in_effect(override: float, stored: float | None) -> bool:
     return stored is not None and math.isclose(override, stored, rel_tol=1e-6)
 
 
-def problem_in_data(seen: ColumnSample) -> OverrideProblem | None:
-    if seen.override is None:
+def problem_in_data(column: CountedColumn) -> OverrideProblem | None:
+    """What the real count shows to be wrong with the column's option."""
+    if column.override is None:
         return None
     problem: Problem = "drifted"
-    if seen.override == -1 and seen.count.high < _UNIQUE_SHARE * seen.rows:
+    if column.override == -1 and column.count.high < _UNIQUE_SHARE * column.rows:
         problem = "not_unique"
-    elif seen.as_if_stored(seen.override).report.status != "faulty":
+    elif not (fault := fault_in(column, column.override)) or fault.status != "faulty":
         return None
-    table, column = seen.table, seen.subject.column.name
+    table, name = column.table, column.column.name
     option = option_name(table.inherited)
-    return OverrideProblem(table.display_name, column, problem, option, seen.override)
+    return OverrideProblem(table.display_name, name, problem, option, column.override)
 
 
 def problems_in_catalog(
     inheritance: Inheritance, overrides: Sequence[Override], with_rows: Collection[CatalogTable]
 ) -> Iterator[OverrideProblem]:
-    """`with_rows` are the tables that were read, and for which ANALYZE has something to store."""
+    """The problems that need no count. `with_rows` are the tables that were read and had rows."""
 
     def found(table: CatalogTable, override: Override, problem: Problem) -> OverrideProblem:
         option = option_name(override.inherited)

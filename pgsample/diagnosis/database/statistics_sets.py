@@ -1,4 +1,4 @@
-"""Which tables are worth reading, and in what order, from the catalog alone."""
+"""The sets of statistics that tables have, and which of them the catalog alone clears."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ _NOTABLE_ROWS = 100
 
 @dataclass(frozen=True, eq=False)
 class StatisticsSet:
-    """One set of statistics. A plain parent has two: for its own rows, and `inherited`."""
+    """The statistics of one table's columns. A plain parent has two sets, one `inherited`."""
 
-    listed: CatalogTable
+    table: CatalogTable
     inherited: bool
     pages: int
     locked: bool
@@ -22,20 +22,19 @@ class StatisticsSet:
 
     @property
     def sql_name(self) -> str:
-        return ("" if self.inherited else "ONLY ") + self.listed.display_name
+        return ("" if self.inherited else "ONLY ") + self.table.display_name
 
 
-def _candidate(
-    tree: Sequence[CatalogTable], root: CatalogTable, *, inherited: bool
-) -> StatisticsSet:
+def _set_of(tree: Sequence[CatalogTable], root: CatalogTable, *, inherited: bool) -> StatisticsSet:
     pages, locked = sum(t.pages for t in tree), any(t.locked for t in tree)
     return StatisticsSet(tree[0], inherited, pages, locked, root, sum(map(_changed_pages, tree)))
 
 
 def _changed_pages(table: CatalogTable) -> float:
-    """Either sign can be absent: VACUUM renews the size, and a standby counts no changes.
+    """The pages that the rows written since ANALYZE would fill, by growth or by the counter.
 
-    Of two, the smaller is the one that a sample could miss.
+    Either sign can be absent: VACUUM renews the size, and a standby counts no changes. Of two,
+    the smaller is the one that a sample could miss.
     """
     if not table.known_pages or not table.known_rows:
         return table.pages
@@ -44,12 +43,12 @@ def _changed_pages(table: CatalogTable) -> float:
     return min((rows for rows in signs if rows >= _NOTABLE_ROWS), default=0) / density
 
 
-def reason_to_skip(candidate: StatisticsSet, *, thorough: bool) -> str | None:
-    if candidate.locked:
+def reason_to_skip(statistics_set: StatisticsSet, *, thorough: bool) -> str | None:
+    if statistics_set.locked:
         return None
-    if not candidate.pages:
+    if not statistics_set.pages:
         return "No rows."
-    if candidate.listed.counted_by_analyze and not candidate.inherited and not thorough:
+    if statistics_set.table.counted_by_analyze and not statistics_set.inherited and not thorough:
         return "Counted whole by the last ANALYZE, and unchanged since."
     return None
 
@@ -57,12 +56,12 @@ def reason_to_skip(candidate: StatisticsSet, *, thorough: bool) -> str | None:
 def statistics_sets(
     inheritance: Inheritance, tables: Iterable[CatalogTable]
 ) -> list[StatisticsSet]:
-    """The largest first, since they matter most; locked ones last, since they may wait."""
+    """The tables' sets. The largest come first, and locked ones, which may wait, last."""
     found = []
     for table in tables:
         root, tree = inheritance.root_of(table), inheritance.with_descendants([table])
         if not table.partitioned:
-            found.append(_candidate([table], root, inherited=False))
+            found.append(_set_of([table], root, inherited=False))
         if table.partitioned or len(tree) > 1:
-            found.append(_candidate(tree, root, inherited=True))
-    return sorted(found, key=lambda candidate: (candidate.locked, -candidate.pages))
+            found.append(_set_of(tree, root, inherited=True))
+    return sorted(found, key=lambda statistics_set: (statistics_set.locked, -statistics_set.pages))

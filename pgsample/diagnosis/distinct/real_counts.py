@@ -2,16 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import get_args
 
 import numpy as np
 
-from pgsample.arguments import whole_number
-from pgsample.defaults import Truth
 from pgsample.diagnosis.distinct.indexes_and_keys import sharpen
 from pgsample.diagnosis.distinct.rounds import FinalRound, GoodEnough, read_in_rounds
 from pgsample.diagnosis.samples.batches import in_batches
-from pgsample.errors import UsageError
+from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.counts import DistinctCount, bounded_count, known_count
 from pgsample.estimation.distinct.page_estimate import PageEstimate, estimate_distinct, is_tight
 from pgsample.estimation.distinct.page_model.sample import PageSample
@@ -27,41 +24,32 @@ from pgsample.postgres.heap.sketch import SKETCH_SIZE, smallest_hashes
 from pgsample.postgres.heap.slices import pages_at
 from pgsample.postgres.heap.storage import toast_pages_per_page
 
-MAX_PAGES = 2**32
 _MOST_CELLS = 24_000_000
 _VALUES_OF_TYPE = {"bool": 2, "char": 2**8, "int2": 2**16}
 _PAGES_MEASURED = 50
-_SHARE_FOR_EVIDENCE = 0.25
-_SMALLEST_BUDGET_FOR_EVIDENCE = 100
-
-
-def check_truth(truth: Truth, pages: int) -> None:
-    if truth not in get_args(Truth):
-        raise UsageError(f"truth must be estimate, sketch or exact, not {truth!r}.")
-    whole_number("pages", pages, 1, MAX_PAGES)
+_SHARE_FOR_INDEXES = 0.25
+_SMALLEST_BUDGET_FOR_INDEXES = 100
 
 
 def real_counts(
     reader: Reader,
     columns: Sequence[Column],
-    truth: Truth,
-    pages: int,
-    seed: int,
+    settings: Settings,
     good_enough: GoodEnough = lambda column, estimate: is_tight(estimate),
 ) -> dict[Column, DistinctCount]:
-    """A column whose type has no equality has no count, and is left out."""
+    """Each column's real count. A type with no equality has none, and is left out."""
     columns = [column for column in columns if column.type.has_equality]
     if not columns or not reader.table.pages:
         return dict.fromkeys(columns, known_count(0))
-    if truth == "estimate":
-        found = page_estimates(reader, columns, pages, seed, good_enough)
+    if settings.truth == "estimate":
+        found = page_estimates(reader, columns, settings, good_enough)
         return {outcome.column: count for outcome, count in found}
-    hashed = [column for column in columns if truth == "sketch" and has_identity(column)]
+    hashed = [column for column in columns if settings.truth == "sketch" and has_identity(column)]
     counted = [column for column in columns if column not in hashed]
     at_most = reader.table.pages * reader.table.max_rows_per_page
     sketched = (
         sketch_count(hashes, SKETCH_SIZE, at_most)
-        for hashes in smallest_hashes(reader, hashed, seed)
+        for hashes in smallest_hashes(reader, hashed, settings.seed)
     )
     counts = dict(zip(hashed, sketched, strict=True))
     if counted:
@@ -72,26 +60,28 @@ def real_counts(
 def page_estimates(
     reader: Reader,
     columns: Sequence[Column],
-    pages: int,
-    seed: int,
+    settings: Settings,
     good_enough: GoodEnough,
     *,
     with_constraints: bool = True,
     fewest_pages: int = 0,
 ) -> Iterator[tuple[FinalRound, DistinctCount]]:
     """Each column's count, with the sample that it rests on, as soon as it is known."""
-    for budget, group in _by_budget(reader, columns, pages, seed).items():
+    for budget, group in _by_budget(reader, columns, settings.pages, settings.seed).items():
         known = dict.fromkeys(group, Constraints())
         if with_constraints:
             known = read_constraints(reader.snapshot, reader.table, group)
-        rng = np.random.default_rng(seed)
+        rng = np.random.default_rng(settings.seed)
         yield from _estimates(reader, known, budget, rng, good_enough, fewest_pages)
 
 
 def _by_budget(
     reader: Reader, columns: Sequence[Column], budget: int, seed: int
 ) -> dict[int, list[Column]]:
-    """Out-of-line values count as the pages they fill: one page can point to 100 MB of them."""
+    """The columns, by the pages to read for them.
+
+    Out-of-line values count as the pages they fill: one page can point to 100 MB of them.
+    """
     table = reader.table
     if budget < table.pages:
         budget = max(1, budget // table.fan_out)
@@ -121,12 +111,12 @@ def _estimates(
     fewest_pages: int,
 ) -> Iterator[tuple[FinalRound, DistinctCount]]:
     table, columns = reader.table, list(constraints)
-    with_evidence = [
+    sharpenable = [
         c for c, known in constraints.items() if not known.unique and (known.btree or known.parent)
     ]
     allowance = 0
-    if with_evidence and _SMALLEST_BUDGET_FOR_EVIDENCE <= budget < table.pages:
-        allowance = int(_SHARE_FOR_EVIDENCE * budget)
+    if sharpenable and _SMALLEST_BUDGET_FOR_INDEXES <= budget < table.pages:
+        allowance = int(_SHARE_FOR_INDEXES * budget)
     rounds = list(page_rounds(table.pages, budget - allowance, rng))
     while len(rounds) > 1 and len(rounds[0]) < fewest_pages:
         rounds[:2] = [np.union1d(*rounds[:2])]
@@ -136,7 +126,7 @@ def _estimates(
             return estimate_total(sample.total_pages, sample.pages, sample.counts)
         return estimate_distinct(sample)
 
-    undecided = set(with_evidence)
+    undecided = set(sharpenable)
     for batch in in_batches(columns, _expected_rows(table, budget), _MOST_CELLS):
         for outcome in read_in_rounds(reader, batch, rounds, estimator, good_enough):
             column, found = outcome.column, outcome.estimate

@@ -23,6 +23,8 @@ _VALUES_WORTH_A_THREAD = 200_000
 
 @dataclass(frozen=True)
 class FinalRound:
+    """A column's sample and estimate when its reading stopped."""
+
     column: Column
     sample: PageSample
     estimate: PageEstimate

@@ -15,25 +15,25 @@ from pgsample.postgres.maintenance.changes import RESET, ColumnChange
 def mend_idle_options(
     server: Server,
     inheritance: Inheritance,
-    candidates: Sequence[StatisticsSet],
+    sets: Sequence[StatisticsSet],
     columns: Collection[str],
     changes: Sequence[ColumnChange],
 ) -> Iterator[tuple[OverrideProblem, ColumnChange]]:
-    """Of `columns`, or of all if there are none. Siblings count as they will be after `changes`."""
-    by_name = {candidate.listed.display_name: candidate for candidate in candidates}
+    """The mends for `columns`, or for all. Siblings count as they will be after `changes`."""
+    by_name = {statistics_set.table.display_name: statistics_set for statistics_set in sets}
     today = list_overrides(server, list(inheritance.by_oid.values()))
     idle = (p for p in problems_in_catalog(inheritance, today, ()) if p.problem == "wrong_option")
     afterwards = problems_in_catalog(inheritance, _after(today, changes), ())
     for problem in (*idle, *(p for p in afterwards if p.problem == "missing_on_partition")):
-        candidate, resets = by_name.get(problem.table), problem.problem == "wrong_option"
-        if candidate is None or (columns and problem.column not in columns):
+        statistics_set, resets = by_name.get(problem.table), problem.problem == "wrong_option"
+        if statistics_set is None or (columns and problem.column not in columns):
             continue
         # A partition with rows is judged by its own count.
-        if resets or not candidate.pages:
+        if resets or not statistics_set.pages:
             table = read_table(server, problem.table, lambda reader: reader.table)
             change = ColumnChange(
                 table=table,
-                root=candidate.root.oid,
+                root=statistics_set.root.oid,
                 column=find_column(table, problem.column),
                 option=problem.option,
                 n_distinct=RESET if resets else problem.value,

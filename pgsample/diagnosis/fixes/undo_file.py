@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from pgsample.errors import UsageError
+from pgsample.option_names import option
 
 _UNDO_HEADER = (
     "-- Undoes a pgsample fix: restores the column options and targets, and analyzes again.\n"
@@ -20,7 +21,7 @@ def default_undo_file() -> Path:
 
 
 def save_undo(path: Path, script: str) -> bool:
-    """On disk before anything changes. An earlier undo may be the only way back, so it stays.
+    """Write the undo and sync it. An earlier undo may be the only way back, so it stays.
 
     False if there is nothing to undo and the file holds something else.
     """
@@ -35,7 +36,7 @@ def save_undo(path: Path, script: str) -> bool:
                     return False
                 raise UsageError(
                     f"{path} already exists, and may be the only way back from an earlier fix; "
-                    "choose another --undo-file or remove it."
+                    f"choose another {option('undo_file')} or remove it."
                 )
         with path.open("wb", buffering=0) as file:
             try:
@@ -50,6 +51,6 @@ def save_undo(path: Path, script: str) -> bool:
     except OSError as error:
         raise UsageError(
             f"Cannot save the undo to {path} ({error.strerror}), so nothing was changed; "
-            "choose another --undo-file."
+            f"choose another {option('undo_file')}."
         ) from None
     return True

@@ -11,7 +11,18 @@ _TOO_WIDE = 2.0
 
 @dataclass(frozen=True)
 class DistinctCount:
-    """`low` and `high` span 95%; the count is certainly from `at_least` to `at_most`."""
+    """The real number of a column's values that are not NULL.
+
+    Attributes
+    ----------
+    estimate : the best figure
+    low : the lower end of its 95% interval
+    high : the upper end
+    method : how it was found, such as "pages", "sketch" or "exact"
+    at_least : a bound that is certain
+    at_most : the other bound that is certain
+    all_recur : whether it rests on a sample in which every value was on three pages or more
+    """
 
     estimate: int
     low: int
@@ -19,14 +30,16 @@ class DistinctCount:
     method: str
     at_least: int
     at_most: int
+    all_recur: bool = False
 
     @property
     def too_wide(self) -> bool:
         return self.high > _TOO_WIDE * max(self.low, 1)
 
     def having_seen(self, values: int) -> "DistinctCount":
-        """Other reads met this many values, which is a bound too."""
-        found = PageEstimate(self.estimate, self.low, self.high, max(self.at_least, values))
+        """The count, given that other reads met this many values."""
+        seen = max(self.at_least, values)
+        found = PageEstimate(self.estimate, self.low, self.high, seen, self.all_recur)
         return bounded_count(found, self.method, self.at_most)
 
 
@@ -40,4 +53,5 @@ def bounded_count(found: PageEstimate, method: str, at_most: float) -> DistinctC
         min(max(round(figure), found.seen), at_most)
         for figure in (found.estimate, found.low, found.high)
     )
-    return DistinctCount(estimate, low, high, method, found.seen, at_most)
+    all_recur = found.all_recur and method == "pages"
+    return DistinctCount(estimate, low, high, method, found.seen, at_most, all_recur)

@@ -1,5 +1,7 @@
 """How a column's values lie along the table."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from pgsample.estimation.distinct.page_estimate import estimate_distinct
@@ -9,7 +11,19 @@ _MAP_PAGES = 24
 _MAP_ROWS = 60
 
 
-def first_half_share(sample: PageSample) -> float:
+@dataclass(frozen=True)
+class Layout:
+    """What is kept of a sample's order."""
+
+    first_half_share: float
+    page_map: tuple[tuple[int, ...], ...]
+
+
+def layout_of(sample: PageSample) -> Layout:
+    return Layout(_first_half_share(sample), _page_map(sample))
+
+
+def _first_half_share(sample: PageSample) -> float:
     """The share of the values that the first half of the pages already holds.
 
     It is a half for keys that arrive with the rows, and 1 for a fixed set of keys.
@@ -25,7 +39,7 @@ def first_half_share(sample: PageSample) -> float:
     return min(1.0, estimate_distinct(early).estimate / estimate_distinct(sample).estimate)
 
 
-def page_map(sample: PageSample) -> tuple[tuple[int, ...], ...]:
+def _page_map(sample: PageSample) -> tuple[tuple[int, ...], ...]:
     """The first rows of some evenly spaced pages, with no trace of the values themselves.
 
     A value that occurs once in the map is 0. The others count up from 1, in order of appearance.

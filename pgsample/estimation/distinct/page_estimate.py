@@ -15,16 +15,18 @@ from pgsample.estimation.distinct.page_model.sample import PageSample
 # Real tables are less regular than the generated ones that the network learned its intervals from.
 _WIDENING = 1.15
 _TIGHT_RATIO = 1.1
+_SEVERAL_PAGES = 3
 
 
 @dataclass(frozen=True)
 class PageEstimate:
-    """`low` and `high` span 95%; `seen` values are certain."""
+    """A count from some pages. `low` and `high` span 95%, and `seen` values are certain."""
 
     estimate: float
     low: float
     high: float
     seen: int
+    all_recur: bool = False  # every value was seen on several pages
 
 
 def estimate_distinct(sample: PageSample) -> PageEstimate:
@@ -43,7 +45,8 @@ def estimate_distinct(sample: PageSample) -> PageEstimate:
         description.seen * math.exp(max(middle + _WIDENING * (quantile - middle), 0))
         for quantile in predicted.tolist()
     )
-    return PageEstimate(estimate, low, high, description.seen)
+    all_recur = description.fewest_pages >= _SEVERAL_PAGES
+    return PageEstimate(estimate, low, high, description.seen, all_recur)
 
 
 def is_tight(estimate: PageEstimate) -> bool:

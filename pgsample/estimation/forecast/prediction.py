@@ -1,26 +1,14 @@
 """What ANALYZE would make of a modelled column, at any sample size."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from pgsample.arrays import Reals
 from pgsample.estimation.analyze.n_distinct import as_count, haas_stokes, sample_n_distinct
 from pgsample.estimation.forecast.population import Population
-from pgsample.estimation.spread import Spread, spread_of
-
-
-@dataclass(frozen=True)
-class Prediction:
-    figures: Reals  # one count for each simulated run, ascending
-    all_null_chance: float
-    missed_value_chance: float  # that the sample lacks at least one of the values
-
-    @property
-    def spread(self) -> Spread:
-        spread = spread_of(self.figures)
-        return Spread(round(spread.median), round(spread.low), round(spread.high))
+from pgsample.estimation.runs import Runs
+from pgsample.estimation.spread import spread_of
 
 
 def predict(
@@ -32,11 +20,11 @@ def predict(
     two_stage: bool = True,
     uncompared: float = 0.0,
     group: bool = False,
-) -> Prediction:
-    """`uncompared` is the share of values that ANALYZE takes to be unique without looking.
+) -> Runs:
+    """Simulated runs of ANALYZE, in which pages, and then rows, are drawn independently.
 
-    Pages, and then rows, are taken to be drawn independently. A `group` of columns gets the
-    formula of extended statistics, which has no special cases.
+    `uncompared` is the share of values that ANALYZE takes to be unique without looking. A `group`
+    of columns gets the formula of extended statistics, which has no special cases.
     """
     total = max(population.total_rows, 1)
     page_rate = min(1.0, sample_size / max(population.total_pages, 1)) if two_stage else 1.0
@@ -65,7 +53,8 @@ def predict(
     fills = np.arange(len(population.pages_by_fill))
     all_null = _all_of(1 - page_rate * (1 - (1 - row_rate) ** fills), population.pages_by_fill)
     figures[: round(all_null * runs)] = 0
-    return Prediction(figures, all_null, 1 - _all_of(1 - never, population.values.astype(float)))
+    missed = 1 - _all_of(1 - never, population.values.astype(float))
+    return Runs(tuple(map(round, figures.tolist())), spread_of(figures).rounded(), all_null, missed)
 
 
 def _chances(

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pgsample.commands.fix import Fix, QueryPlans
-from pgsample.diagnosis.database.database_scan import TableCheck
 from pgsample.diagnosis.database.overrides import OverrideProblem
+from pgsample.diagnosis.database.results import TableCheck
 from pgsample.diagnosis.fixes.reanalysis import Reanalyzed
 from pgsample.diagnosis.fixes.remedies import CLOSE_FACTOR, Correction, Declined
 from pgsample.output.document import Code, Command, Document, Footer, Grid, Heading, Line, Paragraph

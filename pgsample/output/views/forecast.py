@@ -2,7 +2,7 @@
 
 from pgsample.commands.forecast import ColumnForecast, Forecast
 from pgsample.diagnosis.columns.targets import TargetForecast
-from pgsample.estimation.verdict import FAULT_FACTOR, RARE_SHARE_OF_RUNS
+from pgsample.estimation.verdict import analyze_is_unsound
 from pgsample.output.charts import Figure
 from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph
 from pgsample.output.records import Records, flattened
@@ -80,12 +80,8 @@ def _now(forecast: Forecast, column: ColumnForecast) -> TargetForecast:
     return next(at for at in column.targets if at.target == forecast.current_target)
 
 
-def _may_see_none(column: ColumnForecast, at: TargetForecast) -> bool:
-    return bool(_real(column)) and at.all_null_chance >= RARE_SHARE_OF_RUNS
-
-
 def _is_wrong(column: ColumnForecast, at: TargetForecast) -> bool:
-    return at.error >= FAULT_FACTOR or _may_see_none(column, at)
+    return analyze_is_unsound(at.estimate.median, at.all_null_chance, _real(column))
 
 
 def _figures(column: ColumnForecast, at: TargetForecast) -> list[str]:

@@ -3,14 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from pgsample.commands.scan import Finding, Scan
-from pgsample.diagnosis.database.database_scan import TableCheck
+from pgsample.commands.scan import Scan
+from pgsample.diagnosis.database.findings import Finding
 from pgsample.diagnosis.database.overrides import OverrideProblem
+from pgsample.diagnosis.database.results import TableCheck
 from pgsample.output.charts import Figure, column_figures, estimates_figure
 from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph
 from pgsample.output.records import Records, flattened
 from pgsample.output.views.report import TONES, column_flags, error_text
-from pgsample.output.wording import count, count_range, listing, plural, shell_word
+from pgsample.output.wording import count, count_range, listing, plural, shell_word, table_label
 
 _HEADERS = ("table", "column", "rows", "stored", "real count", "error", "cause", "key")
 _MOST_PLANNED_SHOWN = 20
@@ -32,8 +33,10 @@ def view(scan: Scan) -> Document:
     # A column that showed no value may well have none, which would be no news.
     uncertain = [f for f in scan.uncertain if f.judged or (f.distinct and f.distinct.at_least)]
     if shown := [*scan.findings, *uncertain]:
-        document.append(Grid(_HEADERS, list(map(_line, shown)), numeric=range(2, 6)))
-    if blank := [_label(f) for f in scan.uncertain if f not in uncertain]:
+        document.append(
+            Grid(_HEADERS, [_line(scan, finding) for finding in shown], numeric=range(2, 6))
+        )
+    if blank := [_label(scan, f) for f in scan.uncertain if f not in uncertain]:
         text = f"{listing(blank)}. They may hold rare ones on other pages."
         document.append(Paragraph(text, "No value on the pages read:", "faint"))
     if scan.overrides:
@@ -50,11 +53,11 @@ def view(scan: Scan) -> Document:
     )
     document.append(Footer(legend))
     if uncertain:
-        table, flags = shell_word(uncertain[0].table), column_flags(uncertain[:1])
+        table, flags = shell_word(_table(scan, uncertain[0])), column_flags(uncertain[:1])
         document.append(Command(f"pgsample report {table} {flags} --truth sketch", "To be sure:"))
     if scan.findings:
         worst = scan.findings[0]
-        document.append(Command(f"pgsample report {shell_word(worst.table)}", "Why:"))
+        document.append(Command(f"pgsample report {shell_word(_table(scan, worst))}", "Why:"))
         document.append(Command(f"pgsample fix {shell_word(worst.root)}"))
     elif scan.overrides:
         document.append(Command("pgsample fix"))
@@ -62,7 +65,7 @@ def view(scan: Scan) -> Document:
 
 
 def records(scan: Scan) -> Records:
-    """A table that was not checked gets a row too, lest the file pass for a clean bill."""
+    """A table that was not checked gets a row too, lest the file pass for a healthy database."""
     if scan.dry_run:
         return flattened(TableCheck, [({}, check) for check in scan.tables])
     findings = [part for f in (*scan.findings, *scan.uncertain) for part in (f, *f.partitions)]
@@ -75,11 +78,11 @@ def records(scan: Scan) -> Records:
 
 def figures(scan: Scan) -> list[Figure]:
     return [
-        *estimates_figure([(_label(finding), finding) for finding in scan.findings]),
+        *estimates_figure([(_label(scan, finding), finding) for finding in scan.findings]),
         *(
             figure
             for finding, pictures in zip(scan.findings, scan.pictures, strict=False)
-            for figure in column_figures(_label(finding), finding, pictures)
+            for figure in column_figures(_label(scan, finding), finding, pictures)
         ),
     ]
 
@@ -129,15 +132,20 @@ def _skipped(scan: Scan) -> str:
     )
 
 
-def _label(finding: Finding) -> str:
-    return f"{finding.table}.{finding.column}"
+def _table(scan: Scan, finding: Finding) -> str:
+    parents = {check.table for check in scan.tables if check.inherited}
+    return table_label(finding.table, finding.inherited, parents)
 
 
-def _line(finding: Finding) -> Line:
+def _label(scan: Scan, finding: Finding) -> str:
+    return f"{_table(scan, finding)}.{finding.column}"
+
+
+def _line(scan: Scan, finding: Finding) -> Line:
     real, others = finding.distinct, len(finding.partitions)
     assert real is not None
     cells = [
-        finding.table + (f" + {plural(others, 'partition')}" if others else ""),
+        _table(scan, finding) + (f" + {plural(others, 'partition')}" if others else ""),
         finding.column,
         count(finding.rows),
         count(finding.stored),

@@ -28,6 +28,7 @@ class Description:
     """Each of `guesses` is the logarithm of one formula's estimate over `seen`."""
 
     seen: int
+    fewest_pages: int  # that any value was seen on
     features: NDArray[np.float32]
     guesses: NDArray[np.float32]
 
@@ -60,7 +61,8 @@ def describe(sample: PageSample) -> Description:
     # Small differences between guesses are telling, and a network finds them hard to take.
     contrasts = np.arcsinh(8 * (logs[1:] - logs[0]))
     everything = np.concatenate([features, np.arcsinh(2 * logs), contrasts], dtype=np.float32)
-    return Description(seen, everything, logs.astype(np.float32))
+    fewest_pages = int(sightings.pages_of_value.min())
+    return Description(seen, fewest_pages, everything, logs.astype(np.float32))
 
 
 def _size_features(sample: PageSample, seen: int, sightings: int) -> list[float]:

@@ -1,0 +1,68 @@
+"""What became of each table in a scan of many."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pgsample.diagnosis.columns.column_sample import CountedColumn
+from pgsample.diagnosis.database.statistics_sets import StatisticsSet, reason_to_skip
+from pgsample.errors import PgsampleError
+
+
+@dataclass(frozen=True)
+class TableCheck:
+    """How far one table was checked. Only one that was "read" is healthy where nothing says else.
+
+    Attributes
+    ----------
+    table : its name, as SQL would write it
+    inherited : whether this is about its rows together with its children's or partitions'
+    state : "read", "skipped", "not_checked" or, in a dry run, "planned"
+    reason : why it was skipped or not checked
+    pages : its size
+    pages_read : the pages of all looks at it
+    columns : how many columns and groups were judged
+    """
+
+    table: str
+    inherited: bool
+    state: Literal["read", "skipped", "not_checked", "planned"]
+    reason: str | None
+    pages: int
+    pages_read: int
+    columns: int
+
+
+@dataclass(frozen=True)
+class TableResult:
+    """One set of statistics and its columns. A column is modelled unless it is plainly right."""
+
+    statistics_set: StatisticsSet
+    skipped: str | None = None
+    failure: PgsampleError | None = None
+    pages_read: int = 0
+    analyzed: bool = True
+    columns: tuple[CountedColumn, ...] = ()
+    in_doubt: Mapping[str, float] = field(default_factory=dict)  # each column's judged figure
+
+    @property
+    def checked_columns(self) -> list[CountedColumn]:
+        """The columns by name; none if a look at the table failed."""
+        return [] if self.failure else sorted(self.columns, key=lambda each: each.column.name)
+
+    def check(self, *, planned: bool = False) -> TableCheck:
+        reached: Literal["planned", "read"] = "planned" if planned else "read"
+        return TableCheck(
+            table=self.statistics_set.table.display_name,
+            inherited=self.statistics_set.inherited,
+            state="not_checked" if self.failure else "skipped" if self.skipped else reached,
+            reason=str(self.failure) if self.failure else self.skipped,
+            pages=self.statistics_set.pages,
+            pages_read=self.pages_read,
+            columns=len(self.columns),
+        )
+
+
+def unread_results(sets: Iterable[StatisticsSet], *, thorough: bool) -> list[TableResult]:
+    """The results before any page is read, in which the catalog may have cleared some."""
+    return [TableResult(each, reason_to_skip(each, thorough=thorough)) for each in sets]
