@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from pgsample.commands.sample import sample_table
     from pgsample.commands.scan import scan
     from pgsample.diagnosis.database.baseline import changes_since
-    from pgsample.output import render
+    from pgsample.output.render import render
     from pgsample.sampling.files.sample import sample_lines, sample_records
     from pgsample.sampling.one_call import sample
 
@@ -43,7 +43,7 @@ _HOMES = {
     "distinct": "commands.distinct",
     "fix": "commands.fix",
     "forecast": "commands.forecast",
-    "render": "output",
+    "render": "output.render",
     "report": "commands.report",
     "sample": "sampling.one_call",
     "sample_lines": "sampling.files.sample",

@@ -1,9 +1,9 @@
-from typing import Any
+from typing import Annotated, Any
 
 import pgsample
 from pgsample.cli import options
 from pgsample.cli.emit import emit
-from pgsample.cli.options import Format, with_limits
+from pgsample.cli.options import with_limits
 
 
 @with_limits
@@ -13,7 +13,7 @@ def analyze(
     column: options.ColumnOption = None,
     target: options.TargetOption = None,
     seed: options.SeedOption = None,
-    format: options.FormatOption = Format.text,
+    format: Annotated[str, options.format_option("analyze")] = "text",
     output: options.OutputOption = None,
     **limits: Any,
 ) -> None:

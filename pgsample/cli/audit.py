@@ -12,7 +12,6 @@ import pgsample
 from pgsample import defaults
 from pgsample.cli import FINDING, options
 from pgsample.cli.emit import emit
-from pgsample.cli.options import Format
 from pgsample.cli.progress import progress_display
 from pgsample.errors import UsageError
 
@@ -35,7 +34,7 @@ def audit(
         float, Option(metavar="P", help="The chance of a false alarm in the whole audit.")
     ] = defaults.AUDIT_ALPHA,
     seed: options.SeedOption = None,
-    format: options.FormatOption = Format.text,
+    format: Annotated[str, options.format_option("audit")] = "text",
     output: options.OutputOption = None,
 ) -> None:
     """Test samplers against their guarantees; exit with 1 if one fails.
@@ -56,7 +55,7 @@ def audit(
 
 
 def _own_sampler(name: str) -> Callable[..., Any]:
-    """Whatever the user's code raises is a fault in the input, and gets one sentence."""
+    """The user's function. Whatever it raises is a fault in the input, and gets one sentence."""
     place, _, function_name = name.rpartition(":")
     sys.path.append("")  # the working directory, for the module or for what the file imports
     if is_file := place.endswith(".py"):

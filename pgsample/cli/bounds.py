@@ -1,4 +1,3 @@
-from enum import StrEnum
 from typing import Annotated, Any
 
 from typer import Option
@@ -8,15 +7,6 @@ from pgsample.cli import options
 from pgsample.cli.emit import emit
 from pgsample.cli.options import with_limits
 from pgsample.errors import UsageError
-
-
-class BoundsFormat(StrEnum):
-    text = "text"
-    sql = "sql"
-    json = "json"
-    markdown = "markdown"
-    csv = "csv"
-    html = "html"
 
 
 @with_limits
@@ -32,7 +22,7 @@ def bounds(
         Option("--rows", "-n", metavar="N", help="Rows to sample. Default: 1,000 a partition."),
     ] = None,
     seed: options.SeedOption = None,
-    format: Annotated[BoundsFormat, Option("--format", help="Output format.")] = BoundsFormat.text,
+    format: Annotated[str, options.format_option("bounds")] = "text",
     output: options.OutputOption = None,
     **limits: Any,
 ) -> None:

@@ -5,7 +5,7 @@ from typer import Option
 import pgsample
 from pgsample import defaults
 from pgsample.cli import options
-from pgsample.cli.options import WatchedFormat, with_limits
+from pgsample.cli.options import with_limits
 from pgsample.cli.watch import emit_watched
 
 RunAnalyzeOption = Annotated[
@@ -27,7 +27,7 @@ def compare(
     runs: options.RunsOption = defaults.RUNS,
     run_analyze: RunAnalyzeOption = 0,
     seed: options.SeedOption = None,
-    format: options.WatchedFormatOption = WatchedFormat.text,
+    format: Annotated[str, options.format_option("compare")] = "text",
     output: options.OutputOption = None,
     fail_over: options.FailOverOption = None,
     baseline: options.BaselineOption = None,

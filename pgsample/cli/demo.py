@@ -1,13 +1,14 @@
+from typing import Annotated
+
 import pgsample
 from pgsample.cli import options
 from pgsample.cli.emit import emit
-from pgsample.cli.options import Format
 from pgsample.cli.progress import progress_display
 
 
 def demo(
     seed: options.SeedOption = None,
-    format: options.FormatOption = Format.text,
+    format: Annotated[str, options.format_option("demo")] = "text",
     output: options.OutputOption = None,
 ) -> None:
     """See a report and a fix on a scratch server, which is removed afterwards.

@@ -6,7 +6,7 @@ import pgsample
 from pgsample import defaults
 from pgsample.cli import options
 from pgsample.cli.emit import emit
-from pgsample.cli.options import Format, Truth, with_limits
+from pgsample.cli.options import with_limits
 
 ExpressionOption = Annotated[
     list[str] | None,
@@ -21,10 +21,10 @@ def distinct(
     column: options.ColumnOption = None,
     group: options.GroupOption = None,
     expression: ExpressionOption = None,
-    truth: options.TruthOption = Truth.estimate,
+    truth: options.TruthOption = defaults.TRUTH,
     pages: options.PagesOption = defaults.PAGES,
     seed: options.SeedOption = None,
-    format: options.FormatOption = Format.text,
+    format: Annotated[str, options.format_option("distinct")] = "text",
     output: options.OutputOption = None,
     **limits: Any,
 ) -> None:
@@ -39,7 +39,7 @@ def distinct(
             columns=column,
             groups=group or (),
             expressions=expression or (),
-            truth=truth.value,
+            truth=truth,
             pages=pages,
             seed=seed,
             **limits,

@@ -20,7 +20,7 @@ _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".lz4", ".zip")
 
 @contextmanager
 def destination(path: Path | None) -> Iterator[BinaryIO]:
-    """Open it before the work, so that a bad path fails at once."""
+    """The stream to write to. Open it before the work, so that a bad path fails at once."""
     if path and path.suffix.lower() in _COMPRESSED:
         raise UsageError(
             f"The output is not compressed, as {path} would suggest; "
@@ -83,7 +83,7 @@ def emit(
     options: Callable[[Any], dict[str, Any]] = lambda result: {},
 ) -> Any:
     """Render what `work` returns, with any further `options` of `render`, and return it."""
-    from pgsample.output import render
+    from pgsample.output.render import render
 
     on_terminal = path is None and sys.stdout.isatty()
     colour = on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"

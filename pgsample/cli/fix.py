@@ -1,5 +1,4 @@
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,31 +9,16 @@ import pgsample
 from pgsample import defaults
 from pgsample.cli import FAILED, options
 from pgsample.cli.emit import emit
-from pgsample.cli.options import Truth, with_limits
+from pgsample.cli.options import with_limits
 from pgsample.cli.watch import tell
 from pgsample.errors import UsageError
-
-
-class FixFormat(StrEnum):
-    text = "text"
-    sql = "sql"
-    alembic = "alembic"
-    json = "json"
-    markdown = "markdown"
-    csv = "csv"
-    html = "html"
-
-
-class Form(StrEnum):
-    auto = "auto"
-    fraction = "fraction"
-    count_ = "count"
-
 
 Table = Annotated[
     str | None, Argument(metavar="[TABLE]", help="With its partitions. Default: every table.")
 ]
-FormOption = Annotated[Form, Option(help="Write overrides as a fraction of the rows or a count.")]
+FormOption = Annotated[
+    defaults.Form, Option(help="Write overrides as a fraction of the rows or a count.")
+]
 ApplyOption = Annotated[
     bool, Option("--apply", help="WRITES: save the undo, run the fix and verify it.")
 ]
@@ -57,7 +41,7 @@ UndoOption = Annotated[
     ),
 ]
 FormatOption = Annotated[
-    FixFormat, Option("--format", help="text is the SQL script, or what came of running it.")
+    str, options.format_option("fix", "text is the SQL script, or what came of running it.")
 ]
 RevisionOption = Annotated[
     str | None, Option(metavar="ID", help="The Alembic revision that the migration follows.")
@@ -69,16 +53,16 @@ def fix(
     table: Table = None,
     dsn: options.DsnOption = None,
     column: options.ColumnOption = None,
-    form: FormOption = Form.auto,
+    form: FormOption = "auto",
     apply: ApplyOption = False,
     trial: TryOption = False,
     query: QueryOption = None,
     undo_file: UndoOption = None,
     target: options.TargetOption = None,
-    truth: options.TruthOption = Truth.estimate,
+    truth: options.TruthOption = defaults.TRUTH,
     pages: options.PagesOption = defaults.PAGES,
     seed: options.SeedOption = None,
-    format: FormatOption = FixFormat.text,
+    format: FormatOption = "text",
     down_revision: RevisionOption = None,
     output: options.OutputOption = None,
     **limits: Any,
@@ -96,13 +80,13 @@ def fix(
             dsn,
             table,
             columns=column,
-            form=form.value,
+            form=form,
             apply=apply,
             trial=trial,
             queries=query,
             undo_file=undo_file,
             target=target,
-            truth=truth.value,
+            truth=truth,
             pages=pages,
             seed=seed,
             **limits,

@@ -3,7 +3,6 @@
 import functools
 import inspect
 from collections.abc import Callable
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,30 +10,7 @@ from typer import Argument, Option
 
 from pgsample import defaults
 from pgsample.cli.progress import progress_display
-
-
-class Format(StrEnum):
-    text = "text"
-    json = "json"
-    markdown = "markdown"
-    csv = "csv"
-    html = "html"
-
-
-class WatchedFormat(StrEnum):
-    text = "text"
-    json = "json"
-    markdown = "markdown"
-    csv = "csv"
-    html = "html"
-    prometheus = "prometheus"
-
-
-class Truth(StrEnum):
-    estimate = "estimate"
-    sketch = "sketch"
-    exact = "exact"
-
+from pgsample.formats import checked_format, formats_of
 
 TableArgument = Annotated[
     str, Argument(metavar="TABLE", help='As SQL reads it: orders, sales."Order Items".')
@@ -74,10 +50,9 @@ PagesOption = Annotated[
     int, Option(metavar="N", help="The most pages that a distinct estimate may read.")
 ]
 TruthOption = Annotated[
-    Truth, Option(help="How to get the real count. sketch and exact read the whole table.")
+    defaults.Truth,
+    Option(help="How to get the real count. sketch and exact read the whole table."),
 ]
-FormatOption = Annotated[Format, Option("--format", help="Output format.")]
-WatchedFormatOption = Annotated[WatchedFormat, Option("--format", help="Output format.")]
 FailOverOption = Annotated[
     float | None,
     Option(metavar="FACTOR", help="Exit with status 1 if a count is off by this factor or more."),
@@ -97,6 +72,16 @@ _LIMITS: dict[str, tuple[Any, Any, str, str]] = {
     "time_limit": (float, defaults.TIME_LIMIT, "SECONDS", "Longest time in all."),
     "page_rate": (float | None, None, "N", "Read at most this many pages a second."),
 }
+
+
+def format_option(command: str, help: str = "Output format.") -> Any:
+    """The `--format` flag, with the formats that this command has."""
+    return Option(
+        "--format",
+        metavar=f"<{'|'.join(formats_of(command))}>",
+        callback=lambda value: checked_format(command, value),
+        help=help,
+    )
 
 
 def with_limits(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,9 +1,9 @@
-from typing import Any
+from typing import Annotated, Any
 
 import pgsample
 from pgsample import defaults
 from pgsample.cli import options
-from pgsample.cli.options import Truth, WatchedFormat, with_limits
+from pgsample.cli.options import with_limits
 from pgsample.cli.watch import emit_watched
 
 
@@ -14,11 +14,11 @@ def report(
     column: options.ColumnOption = None,
     group: options.GroupOption = None,
     target: options.TargetOption = None,
-    truth: options.TruthOption = Truth.estimate,
+    truth: options.TruthOption = defaults.TRUTH,
     pages: options.PagesOption = defaults.PAGES,
     runs: options.RunsOption = defaults.RUNS,
     seed: options.SeedOption = None,
-    format: options.WatchedFormatOption = WatchedFormat.text,
+    format: Annotated[str, options.format_option("report")] = "text",
     output: options.OutputOption = None,
     fail_over: options.FailOverOption = None,
     baseline: options.BaselineOption = None,
@@ -35,7 +35,7 @@ def report(
             columns=column,
             groups=group or (),
             target=target,
-            truth=truth.value,
+            truth=truth,
             pages=pages,
             runs=runs,
             seed=seed,

@@ -5,7 +5,7 @@ from typer import Argument, Option
 import pgsample
 from pgsample import defaults
 from pgsample.cli import options
-from pgsample.cli.options import Truth, WatchedFormat, with_limits
+from pgsample.cli.options import with_limits
 from pgsample.cli.watch import emit_watched, tell
 from pgsample.errors import UsageError
 
@@ -38,10 +38,10 @@ def scan(
     thorough: ThoroughOption = False,
     dry_run: DryRunOption = False,
     target: options.TargetOption = None,
-    truth: options.TruthOption = Truth.estimate,
+    truth: options.TruthOption = defaults.TRUTH,
     pages: BudgetOption = defaults.SCAN_PAGES,
     seed: options.SeedOption = None,
-    format: options.WatchedFormatOption = WatchedFormat.text,
+    format: Annotated[str, options.format_option("scan")] = "text",
     output: options.OutputOption = None,
     fail_over: options.FailOverOption = None,
     baseline: options.BaselineOption = None,
@@ -69,7 +69,7 @@ def scan(
             thorough=thorough,
             dry_run=dry_run,
             target=target,
-            truth=truth.value,
+            truth=truth,
             pages=pages,
             seed=seed,
             pictures=format == "html",

@@ -38,6 +38,6 @@ def _paths(kind: type) -> Iterator[tuple[str, ...]]:
 
 
 def records_of(document: Document) -> Records:
-    """For a command with no records of its own, its first table as shown."""
+    """The first table as shown, for a command with no records of its own."""
     grid = next((block for block in document if isinstance(block, Grid)), Grid((), ()))
     return grid.headers, [line.cells for line in grid.lines]

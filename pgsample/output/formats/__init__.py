@@ -1,1 +1,1 @@
-"""One file a format: a result or its document in, text out."""
+"""One file for each of `pgsample.formats.FORMATS`, whose `write` turns a result into text."""

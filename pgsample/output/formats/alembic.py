@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pgsample.commands.fix import Fix
 from pgsample.output.formats.sql import comment_lines
+from pgsample.output.layout import RenderOptions
 from pgsample.output.views.fix import reasons
 from pgsample.postgres.maintenance.changes import run_settings, setting_statements
 
@@ -29,8 +30,9 @@ def downgrade() -> None:
 '''
 
 
-def as_migration(fix: Fix, down_revision: str | None) -> str:
-    """The statements hold no `:` or `%`, which SQLAlchemy and the drivers would interpret."""
+def write(fix: Fix, options: RenderOptions) -> str:
+    """The migration. Its statements hold no `:` or `%`, which SQLAlchemy or a driver would read."""
+    down_revision = options.down_revision
 
     def body(statements: Sequence[str], target: int | None = None) -> str:
         if not statements:

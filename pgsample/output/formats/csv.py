@@ -3,15 +3,18 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
 from typing import Any
 
+from pgsample.output.layout import RenderOptions, document_of, view_module
+from pgsample.output.records import records_of
 from pgsample.output.wording import visible
 
 _FORMULA = re.compile(r"\s*(?!-[\d.,]*\Z)[=+\-@]")
 
 
-def as_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+def write(result: Any, options: RenderOptions) -> str:
+    records = getattr(view_module(result), "records", None)
+    header, rows = records(result) if records else records_of(document_of(result, options))
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
     writer.writerows(map(_cell, row) for row in (header, *rows))

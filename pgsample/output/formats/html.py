@@ -1,18 +1,19 @@
 """Documents as one HTML page that has no script and loads nothing."""
 
-from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
 import jinja2
 
-from pgsample.output.charts import Figure
-from pgsample.output.document import Document, Grid, Heading
+from pgsample.output.document import Grid, Heading
+from pgsample.output.layout import RenderOptions, document_of, view_module
 from pgsample.output.wording import visible
 
 
-def as_html(document: Document, figures: Sequence[Figure]) -> str:
-    """The figure of all columns follows the first table; those of single columns come last."""
+def write(result: Any, options: RenderOptions) -> str:
+    """The page. The figure of all columns follows the first table; the others come last."""
+    document, view = document_of(result, options), view_module(result)
+    figures = view.figures(result) if hasattr(view, "figures") else []
 
     def shown(value: Any) -> Any:
         return visible(value) if type(value) is str else value

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-from pgsample.output.document import Block, Code, Command, Document, Grid, Heading, Paragraph
+from pgsample.output.document import Block, Code, Command, Grid, Heading, Paragraph
+from pgsample.output.layout import RenderOptions, document_of
 from pgsample.output.wording import visible
 
 # An underscore inside a word is only that. The last three would start a list, a link or a mention.
@@ -12,8 +14,8 @@ _MARKUP = re.compile(
 )
 
 
-def as_markdown(document: Document) -> str:
-    return "\n\n".join(map(_block, document)) + "\n"
+def write(result: Any, options: RenderOptions) -> str:
+    return "\n\n".join(map(_block, document_of(result, options))) + "\n"
 
 
 def _text(text: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from pgsample.commands.forecast import Forecast
 from pgsample.commands.scan import Scan
 from pgsample.diagnosis.columns.column_report import ColumnReport
-from pgsample.errors import UsageError
+from pgsample.output.layout import RenderOptions
 from pgsample.output.wording import visible
 
 Labels = dict[str, Any]
@@ -32,7 +32,7 @@ _HELP = {
 }
 
 
-def as_prometheus(result: Any) -> str:
+def write(result: Any, options: RenderOptions) -> str:
     samples = [sample for sample in _samples(result) if sample[2] is not None]
     lines = []
     for metric, text in _HELP.items():
@@ -51,10 +51,7 @@ def _escaped(label: Any) -> str:
 
 
 def _samples(result: Any) -> Iterator[Sample]:
-    command = result.command
-    if command not in ("report", "scan", "forecast", "compare"):
-        raise UsageError("Only report, scan, compare and forecast have Prometheus metrics.")
-    run: Labels = {"command": command, "database": result.database}
+    run: Labels = {"command": result.command, "database": result.database}
     if isinstance(result, Scan):
         yield from _scan_samples(result, run)
     else:

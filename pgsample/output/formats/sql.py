@@ -1,10 +1,11 @@
-"""A fix as SQL to review and run, with the reasons in comments."""
+"""A fix or range bounds as SQL to review and run, with the reasons in comments."""
 
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import Any
 
-from pgsample.commands.fix import Fix
 from pgsample.output.document import Block, Command, Heading, Paragraph
+from pgsample.output.layout import RenderOptions, view_module, with_dsn
 from pgsample.output.views.fix import next_steps, reasons
 from pgsample.output.wording import visible
 
@@ -12,7 +13,7 @@ _WIDTH = 97
 
 
 def comment_lines(blocks: list[Block], mark: str) -> Iterator[str]:
-    """A line break in a name is spelled out, so nothing can leave its comment."""
+    """The blocks as comments. A line break in a name is spelled out, so it cannot end one."""
     for index, block in enumerate(blocks):
         if index:
             yield mark
@@ -28,9 +29,14 @@ def comment_lines(blocks: list[Block], mark: str) -> Iterator[str]:
         yield from (f"{mark} {line}" for line in lines)
 
 
-def as_sql(fix: Fix, on_database: Callable[[Block], Block]) -> str:
-    before, after = (
-        "".join(f"{line}\n" for line in comment_lines(list(map(on_database, blocks)), "--"))
-        for blocks in (reasons(fix), next_steps(fix))
-    )
-    return "\n".join(filter(None, (before, fix.script, after)))
+def write(result: Any, options: RenderOptions) -> str:
+    if result.command == "bounds":
+        comments = (f"-- {visible(note)}" for note in view_module(result).notes(result))
+        return "".join(f"{line}\n" for line in (*comments, *result.sql))
+
+    def commented(blocks: list[Block]) -> str:
+        lines = comment_lines([with_dsn(block, options.dsn) for block in blocks], "--")
+        return "".join(f"{line}\n" for line in lines)
+
+    parts = commented(reasons(result)), result.script, commented(next_steps(result))
+    return "\n".join(filter(None, parts))

@@ -1,12 +1,14 @@
 """Documents for a terminal, or for a pipe."""
 
 import io
+from typing import Any
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from pgsample.output.document import Code, Command, Document, Grid, Heading, Paragraph, Tone
+from pgsample.output.document import Code, Command, Grid, Heading, Paragraph, Tone
+from pgsample.output.layout import RenderOptions, document_of
 from pgsample.output.wording import visible
 
 _STYLES: dict[Tone, str] = {
@@ -20,17 +22,21 @@ _WIDEST_PROSE = 100
 _GAP = "  "
 
 
-def as_text(document: Document, *, colour: bool = False, width: int = _WIDEST_PROSE) -> str:
-    """Prose is wrapped to `width`. A grid is never cut: a figure or a name must stay whole."""
+def write(result: Any, options: RenderOptions) -> str:
+    """Prose wrapped to the width, and grids uncut: a figure or a name must stay whole."""
+    if result.command == "fix" and not (result.applied or result.tried):
+        from pgsample.output.formats import sql
+
+        return sql.write(result, options)
     buffer = io.StringIO()
     console = Console(
         file=buffer,
-        width=min(width, _WIDEST_PROSE),
-        force_terminal=colour,
-        color_system="standard" if colour else None,
+        width=min(options.width, _WIDEST_PROSE),
+        force_terminal=options.colour,
+        color_system="standard" if options.colour else None,
         force_jupyter=False,
     )
-    for index, block in enumerate(document):
+    for index, block in enumerate(document_of(result, options)):
         if index:
             console.print()
         match block:

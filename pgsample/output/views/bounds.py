@@ -3,7 +3,7 @@
 from pgsample.commands.bounds import Bounds, Partition
 from pgsample.output.document import Code, Document, Grid, Heading, Line, Paragraph
 from pgsample.output.records import Records, flattened
-from pgsample.output.wording import pages_read, percent, plural, visible
+from pgsample.output.wording import pages_read, percent, plural
 
 _HEADERS = ("partition", "from", "to (excluded)", "rows")
 _UNEVEN = 1.5
@@ -24,9 +24,9 @@ def records(bounds: Bounds) -> Records:
     return flattened(Partition, (({}, part) for part in bounds.partitions))
 
 
-def as_sql(bounds: Bounds) -> str:
-    notes = [_title(bounds), *_warnings(bounds), _footer(bounds)]
-    return "".join(f"{line}\n" for line in (*(f"-- {visible(n)}" for n in notes), *bounds.sql))
+def notes(bounds: Bounds) -> list[str]:
+    """The comments above the SQL."""
+    return [_title(bounds), *_warnings(bounds), _footer(bounds)]
 
 
 def _title(bounds: Bounds) -> str:

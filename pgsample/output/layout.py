@@ -1,0 +1,49 @@
+"""A result as a document: its command's view, with what the options of `render` add."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from pgsample.output.document import Block, Command, Document, Footer
+from pgsample.output.wording import shell_word
+
+if TYPE_CHECKING:
+    from pgsample.diagnosis.database.baseline import BaselineChange
+
+
+@dataclass(frozen=True)
+class RenderOptions:
+    """The keyword arguments of `render`, which every format is given."""
+
+    colour: bool
+    width: int
+    dsn: str | None
+    changes: "Sequence[BaselineChange] | None"
+    down_revision: str | None
+
+
+def view_module(result: Any) -> ModuleType:
+    """The command's file in `views/`: `view`, and maybe `records` for CSV, `figures` for HTML."""
+    return import_module(f"pgsample.output.views.{result.command}")
+
+
+def document_of(result: Any, options: RenderOptions) -> Document:
+    document: Document = view_module(result).view(result)
+    if options.changes is not None:
+        from pgsample.output.views.baseline import view
+
+        at = next((i for i, block in enumerate(document) if isinstance(block, Footer)), -1)
+        document[at:at] = view(options.changes)
+    return [with_dsn(block, options.dsn) for block in document]
+
+
+def with_dsn(block: Block, dsn: str | None) -> Block:
+    """The block, with `-d` added if it is a suggested command."""
+    if not (dsn and isinstance(block, Command)):
+        return block
+    from pgsample.postgres.connection.sources import without_secrets
+
+    shown = without_secrets(dsn)
+    return replace(block, text=f"{block.text} -d {shell_word(shown)}") if shown else block

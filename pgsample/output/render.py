@@ -1,0 +1,30 @@
+"""`render`: a result as text in one of the formats."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pgsample.formats import checked_format
+from pgsample.output.layout import RenderOptions
+
+if TYPE_CHECKING:
+    from pgsample.diagnosis.database.baseline import BaselineChange
+
+
+def render(
+    result: Any,
+    format: str = "text",
+    *,
+    colour: bool = False,
+    width: int = 100,
+    dsn: str | None = None,
+    changes: "Sequence[BaselineChange] | None" = None,
+    down_revision: str | None = None,
+) -> str:
+    """What the command of the same name would print. `colour` and `width` apply to text.
+
+    `dsn`, less its password, goes into the commands that are suggested. `changes` come from
+    `changes_since`, and `down_revision` is the one that an Alembic migration follows.
+    """
+    module = import_module(f"pgsample.output.formats.{checked_format(result.command, format)}")
+    return str(module.write(result, RenderOptions(colour, width, dsn, changes, down_revision)))
