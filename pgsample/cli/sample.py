@@ -18,15 +18,6 @@ class Method(StrEnum):
     two_stage = "two-stage"
 
 
-class SampleFormat(StrEnum):
-    text = "text"
-    copy = "copy"
-    json = "json"
-    markdown = "markdown"
-    csv = "csv"
-    html = "html"
-
-
 def _flag(*names: str, help: str) -> Any:
     return Option(*names, help=help, show_default=False)
 
@@ -65,7 +56,7 @@ def sample(
         Method | None, Option(help="For a table. Default: uniform; two-stage is ANALYZE's.")
     ] = None,
     seed: options.SeedOption = None,
-    format: Annotated[SampleFormat, Option("--format", help="For a table.")] = SampleFormat.text,
+    format: Annotated[str, options.format_option("sample", "For a table.")] = "text",
     output: options.OutputOption = None,
     **limits: Any,
 ) -> None:
