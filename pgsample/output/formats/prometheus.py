@@ -3,7 +3,10 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
+
+from prometheus_client import Metric, generate_latest
 
 from pgsample.commands.forecast import Forecast
 from pgsample.commands.scan import Scan
@@ -33,21 +36,26 @@ _HELP = {
 
 
 def write(result: Any, options: RenderOptions) -> str:
-    samples = [sample for sample in _samples(result) if sample[2] is not None]
-    lines = []
-    for metric, text in _HELP.items():
-        own = [(labels, value) for name, labels, value in samples if name == metric]
-        if own:
-            lines += [f"# HELP pgsample_{metric} {text}", f"# TYPE pgsample_{metric} gauge"]
-        for labels, value in own:
-            listed = ",".join(f'{name}="{_escaped(label)}"' for name, label in labels.items())
-            lines.append(f"pgsample_{metric}{{{listed}}} {float(value or 0):.12g}")
-    return "\n".join(lines) + "\n"
+    return generate_latest(_Collector(result)).decode()
 
 
-def _escaped(label: Any) -> str:
-    text = str(label).lower() if isinstance(label, bool) else visible(str(label))
-    return text.replace("\\", r"\\").replace('"', r"\"")
+@dataclass(frozen=True)
+class _Collector:
+    """A result's metrics. A `Gauge` would join those of a caller that is in multiprocess mode."""
+
+    result: Any
+
+    def collect(self) -> list[Metric]:
+        metrics = {name: Metric(f"pgsample_{name}", text, "gauge") for name, text in _HELP.items()}
+        for name, labels, value in _samples(self.result):
+            if value is not None:
+                texts = {key: _text(label) for key, label in labels.items()}
+                metrics[name].add_sample(metrics[name].name, texts, value)
+        return [metric for metric in metrics.values() if metric.samples]
+
+
+def _text(label: Any) -> str:
+    return str(label).lower() if isinstance(label, bool) else visible(str(label))
 
 
 def _samples(result: Any) -> Iterator[Sample]:
