@@ -1,4 +1,8 @@
-"""Lawson and Hanson's NNLS. SciPy has it, but takes longer to import than a scan spends here."""
+"""Non-negative least squares, by Lawson and Hanson's method.
+
+Importing `scipy.optimize.nnls` would take a `scan` or `fix` of one table from 0.35 s to 0.55 s,
+whether it is done on first use or in a thread while the server works.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
