@@ -9,7 +9,21 @@ from pgsample.output.layout import RenderOptions, document_of, view_module
 from pgsample.output.records import records_of
 from pgsample.output.wording import visible
 
-_FORMULA = re.compile(r"\s*(?!-[\d.,]*\Z)[=+\-@]")
+_FORMULA = re.compile(r"\s*[=+\-@]")
+_AMOUNT = r"\d+([.,' \xa0\u202f\u2019]\d+)*"
+_CURRENCY = r"[$\xa2-\xa5\u20a0-\u20c0\uffe0-\uffe6]"
+# What PostgreSQL prints with a minus first. None of these can name a cell or call a function.
+_NEGATIVE = re.compile(
+    rf"""\s*-(
+        [\d.,]* | [\d.]+[eE][+-]?\d+ | [Ii]nfinity
+        # Money, by lc_monetary. Letters must stand apart from the digits: R$1 is a cell.
+        | ({_CURRENCY}\ ? | [A-Z]{{1,3}}\$?\ ){_AMOUNT}
+        | {_AMOUNT}(\ ?{_CURRENCY} | \ [^\W\d_]{{1,4}}\.?)
+        # An interval, in the style `postgres`.
+        | (\d+\ (year|mon|day)s?(\ [+-]?|\Z))* (\d+:\d\d:\d\d(\.\d+)?)?
+    )""",
+    re.VERBOSE,
+)
 
 
 def write(result: Any, options: RenderOptions) -> str:
@@ -27,5 +41,6 @@ def _cell(value: Any) -> Any:
     if isinstance(value, tuple):
         value = " ".join(map(str, value))
     if isinstance(value, str):
-        return "'" * bool(_FORMULA.match(value)) + visible(value)
+        is_formula = _FORMULA.match(value) and not _NEGATIVE.fullmatch(value)
+        return "'" * bool(is_formula) + visible(value)
     return value
