@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from pgsample.arrays import Integers
 from pgsample.estimation.distinct.page_model.description import describe
 from pgsample.estimation.distinct.page_plan import page_rounds
-from scripts.estimator.chance import Integers, Rng, log_uniform, pick
+from scripts.estimator.chance import Rng, log_uniform, pick
 from scripts.estimator.tables import GeneratedTable, random_table
 
 TABLES_PER_SHARD = 2000

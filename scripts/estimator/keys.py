@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from scripts.estimator.chance import Floats, Integers, Rng, log_uniform, patches, pick
+from pgsample.arrays import Integers
+from scripts.estimator.chance import Floats, Rng, log_uniform, patches, pick
 
 
 def number_values(rng: Rng, order: Floats, present: float) -> Integers:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scripts.estimator.chance import Floats, Integers, Rng, log_uniform, patches, pick
+from pgsample.arrays import Integers
+from scripts.estimator.chance import Floats, Rng, log_uniform, patches, pick
 
 
 @dataclass(frozen=True)

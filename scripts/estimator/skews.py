@@ -5,7 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from scripts.estimator.chance import Floats, Integers, Rng, log_uniform, pick
+from pgsample.arrays import Integers
+from scripts.estimator.chance import Floats, Rng, log_uniform, pick
 
 SIZES = np.unique(np.concatenate([np.arange(1, 41), 40 * 1.05 ** np.arange(480)]).astype(np.int64))
 _SIZE_WIDTHS = np.gradient(SIZES)

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pgsample.arrays import Integers
 from pgsample.estimation.distinct.page_model.sample import PageSample
-from scripts.estimator.chance import Floats, Integers, Rng, log_uniform, patches, pick
+from scripts.estimator.chance import Floats, Rng, log_uniform, patches, pick
 from scripts.estimator.keys import measurements, number_values
 from scripts.estimator.layouts import place_rows
 from scripts.estimator.skews import category_sizes, draw_classes, thinned_sizes
