@@ -29,7 +29,19 @@ from pgsample.postgres.quoting import array_text
 
 @dataclass(frozen=True)
 class Analysis:
-    """A plain inheritance parent has two rows for each column, and `reltuples` of its own rows."""
+    """The statistics that ANALYZE would write for a table.
+
+    Attributes
+    ----------
+    table : the name, with its schema
+    seed : the seed that repeats the run
+    reltuples : the estimated rows; for a plain inheritance parent, its own
+    sample_rows : the rows in the sample
+    pages : the table's size in pages
+    pages_read : the pages that the run read
+    columns : the rows of pg_stats; a plain inheritance parent has two for each column
+    groups : the distinct counts of extended statistics
+    """
 
     command: ClassVar[str] = "analyze"
 

@@ -20,12 +20,24 @@ MAX_ITEMS = 1_000_000
 
 @dataclass(frozen=True)
 class AuditCheck:
-    """A guarantee that is not `claimed` is tested for contrast, and never counts as a failure."""
+    """One statistical test of one guarantee.
+
+    Attributes
+    ----------
+    sampler : the name of the sampler
+    guarantee : what is tested, in words
+    test : the name of the test
+    statistic : its statistic; None if the sampler gave an impossible sample
+    degrees_of_freedom : those of the statistic, if it has any
+    p_value : the chance of so extreme a statistic if the guarantee holds
+    passed : whether the test found no fault
+    claimed : whether the sampler promises this; if not, the test never fails the audit
+    """
 
     sampler: str
     guarantee: str
     test: str
-    statistic: float | None  # None if a sample was impossible
+    statistic: float | None
     degrees_of_freedom: int | None
     p_value: float
     passed: bool
@@ -34,6 +46,17 @@ class AuditCheck:
 
 @dataclass(frozen=True)
 class Audit:
+    """The tests of some samplers' guarantees.
+
+    Attributes
+    ----------
+    seed : the seed that repeats the run
+    runs : the samples drawn for each test
+    alpha : the highest chance that correct samplers fail the audit as a whole
+    passed : whether every claimed guarantee passed
+    checks : one for each sampler and guarantee
+    """
+
     command: ClassVar[str] = "audit"
 
     seed: int

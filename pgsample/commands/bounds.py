@@ -31,15 +31,39 @@ _FEWEST_ROWS = 30_000
 
 @dataclass(frozen=True)
 class Partition:
-    """From `lower` up to but not including `upper`; None is MINVALUE or MAXVALUE."""
+    """One range of the partition key.
+
+    Attributes
+    ----------
+    lower : its first value, as the server prints it; None is MINVALUE
+    upper : the first value beyond it; None is MAXVALUE
+    share : its share of all sampled rows
+    """
 
     lower: str | None
     upper: str | None
-    share: float  # of all rows, as the sample has them
+    share: float
 
 
 @dataclass(frozen=True)
 class Bounds:
+    """The ranges that divide a table evenly by one column.
+
+    Attributes
+    ----------
+    table : the name, with its schema
+    column : the partition key
+    seed : the seed that repeats the run
+    requested : the number of partitions asked for
+    sample_rows : the rows in the sample
+    read_all_rows : whether the sample is the whole table
+    null_share : the share of rows whose key is NULL
+    pages : the table's size in pages
+    pages_read : the pages that the run read
+    partitions : the ranges, in order
+    sql : the statements that create the partitioned table
+    """
+
     command: ClassVar[str] = "bounds"
 
     table: str

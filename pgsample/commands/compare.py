@@ -34,25 +34,59 @@ _SMALLEST_POOL = 30_000
 
 @dataclass(frozen=True)
 class StatisticComparison:
-    """A list of values is compared through `measure`, so no data value is shown."""
+    """One stored statistic beside the spread that ANALYZE would give it.
+
+    Attributes
+    ----------
+    name : the statistic
+    measure : the number that stands for it, so that no data value is shown
+    stored : that number for the row in pg_stats, if there is one
+    emulated : its spread over the emulated runs
+    within : whether `stored` lies in `emulated`; None if either is missing
+    native : its spread over the runs of the native ANALYZE, if any
+    native_within : the share of those runs that lie in `emulated`
+    """
 
     name: str
     measure: str
     stored: float | None
     emulated: Spread | None
-    within: bool | None  # None if either side has no figure
-    native: Spread | None  # over the native runs, if any
-    native_within: float | None  # the share of those runs that lie in the emulated spread
+    within: bool | None
+    native: Spread | None
+    native_within: float | None
 
 
 @dataclass(frozen=True)
 class ColumnComparison:
+    """The comparisons of one column's statistics.
+
+    Attributes
+    ----------
+    name : the column
+    statistics : one for each statistic that is stored or that a run gave
+    """
+
     name: str
     statistics: tuple[StatisticComparison, ...]
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """A table's stored statistics beside those that ANALYZE would give today.
+
+    Attributes
+    ----------
+    database : the name of the database
+    table : the name, with its schema
+    seed : the seed that repeats the run
+    inherited : whether the statistics include partitions or children
+    pages : the table's size in pages
+    pages_read : the pages that the run read
+    runs : the emulated runs of ANALYZE
+    native_runs : the runs of the native ANALYZE, each rolled back
+    columns : one for each column that ANALYZE does not skip
+    """
+
     command: ClassVar[str] = "compare"
 
     database: str

@@ -13,7 +13,15 @@ from pgsample.postgres.scratch.demo import DEMO_QUERY, DEMO_TABLE, demo_database
 
 @dataclass(frozen=True)
 class Demo(Report):
-    """The report is from before the fix. The times are those of `query`."""
+    """The report on the demo's table, and the fix that followed it.
+
+    Attributes
+    ----------
+    fix : the fix that was applied
+    query : a query whose plan the fix changes
+    seconds_before : its time before the fix
+    seconds_after : its time after the fix
+    """
 
     command: ClassVar[str] = "demo"
 

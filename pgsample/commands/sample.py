@@ -18,7 +18,18 @@ from pgsample.postgres.heap.values import read_text_rows
 
 @dataclass(frozen=True)
 class TableSample:
-    """Rows are in physical order. A value is the text that the server prints, or None for NULL."""
+    """Rows sampled from a table, or from all its shards.
+
+    Attributes
+    ----------
+    table : the name, with its schema
+    seed : the seed that repeats the run
+    method : "uniform" or "two-stage"
+    pages : the table's size in pages
+    pages_read : the pages that the run read
+    columns : the names of the columns
+    rows : in physical order; each value is the text that the server prints, or None for NULL
+    """
 
     command: ClassVar[str] = "sample"
 
