@@ -28,6 +28,8 @@ def _no_rows() -> Integers:
 
 @dataclass(frozen=True)
 class ColumnStats:
+    """What ANALYZE computes for a column, with values given as rows of the sample."""
+
     null_frac: float
     avg_width: int
     n_distinct: float = 0.0
@@ -45,7 +47,10 @@ def column_stats(
     target: int,
     total_rows: float,
 ) -> ColumnStats:
-    """`widths` are 0 for NULL; `type_length` is negative for a type of variable length."""
+    """The statistics by one of ANALYZE's routines.
+
+    `widths` are 0 for NULL; `type_length` is negative for a type of variable length.
+    """
     rows, nulls = len(codes), int(np.count_nonzero(codes == NULL))
     mean_width = int(widths.sum()) // (rows - nulls) if nulls < rows else 0
     basics = ColumnStats(float4(nulls / rows), type_length if type_length > 0 else mean_width)
@@ -60,7 +65,7 @@ def column_stats(
 def _scalar_stats(
     basics: ColumnStats, codes: Integers, nulls: int, target: int, total_rows: float
 ) -> ColumnStats:
-    """Mirrors compute_scalar_stats."""
+    """The statistics of a type with an order; mirrors compute_scalar_stats."""
     compared = np.flatnonzero(codes > NULL)
     wide = len(codes) - nulls - len(compared)
     # One sort key, so that ties keep their physical order without a slower stable sort.
@@ -107,7 +112,7 @@ def _correlation(places: Integers) -> float | None:
 def _equality_stats(
     basics: ColumnStats, codes: Integers, nulls: int, target: int, total_rows: float
 ) -> ColumnStats:
-    """Mirrors compute_distinct_stats."""
+    """The statistics of a type with only equality; mirrors compute_distinct_stats."""
     rows, counts = track_values(codes, target)
     repeated = counts[counts > 1]
     singletons = len(codes) - nulls - int(repeated.sum())

@@ -12,7 +12,10 @@ from pgsample.arrays import Integers
 
 @dataclass(frozen=True)
 class Measure:
-    """`slack` allows for a reference that is only a sample, and closer to its own draws."""
+    """A number that stands for a statistic, and its range.
+
+    `slack` allows for a reference that is only a sample, and closer to its own draws.
+    """
 
     name: str
     description: str
@@ -69,7 +72,7 @@ class Reference:
         return float(self._holding(common).sum() / self._rows)
 
     def histogram_error(self, listed: ValueLists) -> float:
-        """A histogram describes the rows that hold no common value."""
+        """The worst bound's distance from its quantile, among rows that hold no common value."""
         common = np.sort(listed.common)
         common_below = np.cumsum([0, *self._holding(common)])
         others = max(1, len(self._ranks) - common_below[-1])
@@ -82,7 +85,7 @@ class Reference:
 def measure(
     scalars: Scalars, distinct: float, listed: ValueLists, reference: Reference
 ) -> dict[str, float]:
-    """By the names in MEASURES. A statistic that is absent has no error or correlation."""
+    """A column's figures, by the names in MEASURES, less those of absent statistics."""
     figures = {
         "null_frac": scalars.null_frac,
         "avg_width": scalars.avg_width,

@@ -16,7 +16,7 @@ def as_printed(value: float) -> float:
 
 
 def as_count(n_distinct: float, total_rows: float) -> float:
-    """A negative n_distinct is a fraction of the rows."""
+    """The number of values. A negative n_distinct is a fraction of the rows."""
     return n_distinct if n_distinct >= 0 else -n_distinct * total_rows
 
 

@@ -23,6 +23,8 @@ _CLOSE_SPACING = 1 / 8
 
 @dataclass(frozen=True)
 class Population:
+    """The fitted kinds of value, and the pages that they lie on."""
+
     values: Integers  # of each kind
     pages: Reals  # that a value of each kind is on
     rows: Integers  # the numbers of rows that a value has been seen to have on one page
@@ -77,7 +79,7 @@ def fit_population(sample: PageSample, distinct: float, total_rows: float) -> Po
 
 
 def _without_close_pairs(sample: PageSample) -> PageSample:
-    """The page plan takes neighbours on purpose, and so far more often than chance would."""
+    """The sample less its neighbouring pages, which the plan takes more often than chance would."""
     kept = np.diff(sample.pages, prepend=-sample.total_pages) * sample.share >= _CLOSE_SPACING
     if kept.all() or not sample.counts[kept].any():
         return sample

@@ -31,7 +31,7 @@ def downgrade() -> None:
 
 
 def write(fix: Fix, options: RenderOptions) -> str:
-    """The migration. Its statements hold no `:` or `%`, which SQLAlchemy or a driver would read."""
+    """The migration. Its statements hold no `:` or `%`, which SQLAlchemy would interpret."""
     down_revision = options.down_revision
 
     def body(statements: Sequence[str], target: int | None = None) -> str:
