@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
+import autograd
+import autograd.numpy
 import numpy as np
+from autograd.tracer import getval
 
 from pgsample.estimation.distinct.page_model.network import (
     FIRST_SCORE,
     QUANTILES,
     Floats,
     Network,
-    guess_weights,
-    quantiles,
 )
 
 _HIDDEN = (192, 192, 128)
@@ -41,7 +42,9 @@ def train(shards: Sequence[Path], epochs: int) -> Network:
     steps = epochs * len(answers) // _BATCH
     for step in range(1, steps + 1):
         batch = rng.integers(len(answers), size=_BATCH)
-        gradients = _gradients(network, features[batch], guesses[batch], answers[batch])
+        gradients = autograd.grad(_loss)(
+            parameters, network.scaling, features[batch], guesses[batch], answers[batch]
+        )
         rate = _PEAK_RATE * min(step / 300, 1 - step / steps)
         for array, gradient, mean, square in zip(
             parameters, gradients, means, squares, strict=True
@@ -67,26 +70,16 @@ def _untrained(rng: np.random.Generator, features: Floats, guesses: int) -> Netw
     return Network(np.stack(scaling), matrices, [np.zeros(n, np.float32) for n in widths[1:]])
 
 
-def _gradients(
-    network: Network, features: Floats, guesses: Floats, answers: Floats
-) -> list[Floats]:
-    """Of the pinball loss, for the matrices and then the biases."""
-    *layers, outputs = network.activations(features)
-    predicted = quantiles(outputs, guesses)
-    slopes = ((predicted > answers[:, None]) - _LEVELS) * _EMPHASIS
+def _loss(
+    parameters: list[Floats], scaling: Floats, features: Floats, guesses: Floats, answers: Floats
+) -> float:
+    """The mean pinball loss. `parameters` are the matrices and then the biases."""
+    depth = len(parameters) // 2
+    network = Network(scaling, parameters[:depth], parameters[depth:])
+    predicted = network.predict(features, guesses, autograd.numpy)
+    excess = predicted - answers[:, None]
     # Hopeless samples must not drown out those that allow precision. A weight that depends only
-    # on the sample moves no quantile.
-    slopes /= len(answers) * np.sqrt(predicted[:, 2:] - predicted[:, :1] + 0.03)
-
-    shift = slopes.sum(axis=1, keepdims=True)
-    half_widths = (predicted - predicted[:, 1:2])[:, ::2]
-    blend = predicted[:, 1:2] - outputs[:, :1]
-    scores = shift * guess_weights(outputs) * (guesses - blend)
-    error = np.hstack([shift, slopes[:, ::2] * half_widths, scores])
-    matrices, biases = [], []
-    for layer, matrix in zip(layers[::-1], network.matrices[::-1], strict=True):
-        matrices.insert(0, layer.T @ error)
-        biases.insert(0, error.sum(axis=0))
-        if layer is not layers[0]:
-            error = (error @ matrix.T) * (layer > 0)
-    return matrices + biases
+    # on the sample moves no quantile, so no gradient goes through it.
+    widths = getval(predicted[:, 2:] - predicted[:, :1])
+    weights = _EMPHASIS / (len(answers) * np.sqrt(widths + 0.03))
+    return autograd.numpy.sum(excess * ((excess > 0) - _LEVELS) * weights)

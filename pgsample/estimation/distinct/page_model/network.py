@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Self
+from types import ModuleType
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,22 +19,30 @@ FIRST_SCORE = 3
 
 @dataclass(frozen=True)
 class Network:
-    """`scaling` has each feature's least value in training, its greatest, mean and deviation."""
+    """A multilayer perceptron.
+
+    `scaling` has each feature's least value in training, its greatest, mean and deviation.
+    """
 
     scaling: Floats
     matrices: list[Floats]
     biases: list[Floats]
 
-    def activations(self, features: Floats) -> list[Floats]:
-        """Of every layer, for a row of features a sample; the last are the outputs."""
+    def predict(self, features: Floats, guesses: Floats, xp: ModuleType = np) -> Floats:
+        """The quantiles, for a row of features a sample. In training, `xp` is autograd.numpy."""
         least, most, mean, deviation = self.scaling
-        layers = [(np.clip(features, least, most) - mean) / deviation]
+        layer = (np.clip(features, least, most) - mean) / deviation
         for matrix, bias in zip(self.matrices[:-1], self.biases, strict=False):
-            layers.append(np.maximum(layers[-1] @ matrix + bias, 0))
-        return [*layers, layers[-1] @ self.matrices[-1] + self.biases[-1]]
-
-    def predict(self, features: Floats, guesses: Floats) -> Floats:
-        return quantiles(self.activations(features)[-1], guesses)
+            layer = layer @ matrix + bias
+            layer = layer * (layer > 0)  # the gradient of `maximum` is slower, and in float64
+        outputs = layer @ self.matrices[-1] + self.biases[-1]
+        # The median is a corrected blend of the guesses, so it can follow an exact one exactly.
+        scores = outputs[:, FIRST_SCORE:]
+        weights = xp.exp(scores - scores.max(axis=1, keepdims=True))
+        weights = weights / weights.sum(axis=1, keepdims=True)
+        median = (weights * guesses).sum(axis=1) + outputs[:, 0]
+        below, above = (xp.exp(xp.minimum(outputs[:, side], 3)) for side in (1, 2))
+        return cast(Floats, xp.stack([median - below, median, median + above], axis=1))
 
     def save(self, path: Path) -> None:
         layers = {
@@ -52,16 +61,3 @@ class Network:
 @cache
 def trained_network() -> Network:
     return Network.load(WEIGHTS)
-
-
-def guess_weights(outputs: Floats) -> Floats:
-    scores = outputs[:, FIRST_SCORE:]
-    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
-
-
-def quantiles(outputs: Floats, guesses: Floats) -> Floats:
-    """The median is a corrected blend of the guesses, so it can follow an exact one exactly."""
-    median = (guess_weights(outputs) * guesses).sum(axis=1) + outputs[:, 0]
-    below, above = np.exp(np.minimum(outputs[:, 1:FIRST_SCORE], 3)).T
-    return np.stack([median - below, median, median + above], axis=1)
