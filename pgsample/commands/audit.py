@@ -10,6 +10,7 @@ import numpy as np
 from pgsample import defaults
 from pgsample.arguments import choose_seed, whole_number
 from pgsample.errors import UsageError
+from pgsample.option_names import option
 from pgsample.sampling.audit.claims import Claim, all_claims, uniform_claims
 from pgsample.sampling.audit.goodness_of_fit import SamplerFunction
 
@@ -81,10 +82,10 @@ def audit(
     A function is tested for uniformity: marginally on k of n items, and jointly on 3 of 6.
     `alpha` is the most that the chance can be of correct samplers failing the audit as a whole.
     """
-    runs, seed = whole_number("runs", runs, MIN_RUNS, MAX_RUNS), choose_seed(seed)
-    n = whole_number("n", n, 2, MAX_ITEMS)
+    runs, seed = whole_number(option("runs"), runs, MIN_RUNS, MAX_RUNS), choose_seed(seed)
+    n = whole_number(option("n", flag="-n"), n, 2, MAX_ITEMS)
     if not 0 < alpha < 1:
-        raise UsageError(f"alpha must lie between 0 and 1, not {alpha!r}.")
+        raise UsageError(f"{option('alpha')} must lie between 0 and 1, not {alpha!r}.")
     named = [samplers] if isinstance(samplers, str) or callable(samplers) else samplers
     claims = [claim for sampler in named for claim in _claims_of(sampler, n, k)] or all_claims()
     checks: list[AuditCheck] = []
@@ -101,6 +102,7 @@ def audit(
 
 def _claims_of(sampler: str | SamplerFunction, n: int, k: int) -> list[Claim]:
     if callable(sampler):
+        k = whole_number(option("k", flag="-k"), k, 1, n - 1)
         return uniform_claims(getattr(sampler, "__name__", "your sampler"), sampler, n, k)
     claims, wanted = all_claims(), str(sampler).lower()
     found = [c for c in claims if wanted in (c.sampler.lower(), c.sampler.lower().split(".")[0])]
@@ -108,7 +110,7 @@ def _claims_of(sampler: str | SamplerFunction, n: int, k: int) -> list[Claim]:
         names = list(dict.fromkeys(claim.sampler.split(".")[0] for claim in claims))
         similar = difflib.get_close_matches(str(sampler), names) or names
         raise UsageError(
-            f"There is no sampler {sampler!r}; name {', '.join(similar)}, or give your own as "
-            "file.py:function."
+            f"There is no sampler {sampler!r}; name {', '.join(similar)}, or give a function of "
+            "your own (on the command line, as file.py:function)."
         )
     return found

@@ -9,6 +9,7 @@ from pgsample.arguments import choose_seed, whole_number
 from pgsample.arrays import Integers
 from pgsample.diagnosis.samples.table_rows import MAX_ROWS, choose_rows
 from pgsample.errors import UnsupportedError
+from pgsample.option_names import option
 from pgsample.postgres.catalog.selection import find_column
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.failures import table_changed
@@ -94,10 +95,11 @@ def bounds(
     They come from a uniform sample of `sample_rows`: by default 1,000 for each partition, and from
     30,000 to a million. There are fewer partitions only if the sample has fewer different values.
     """
-    partitions = whole_number("partitions", partitions, 1, MAX_PARTITIONS)
+    partitions = whole_number(option("partitions"), partitions, 1, MAX_PARTITIONS)
     if sample_rows is None:
         sample_rows = min(max(POINTS_PER_RANGE * partitions, _FEWEST_ROWS), MAX_ROWS)
-    size, seed = whole_number("The sample size", sample_rows, 1, MAX_ROWS), choose_seed(seed)
+    size = whole_number(option("sample_rows", flag="--rows"), sample_rows, 1, MAX_ROWS)
+    seed = choose_seed(seed)
     with connect(source, Limits(**limits)) as server:
         return read_table(server, table, lambda r: _bounds(r, column, partitions, size, seed))
 

@@ -13,6 +13,7 @@ from pgsample.diagnosis.samples.ranked import RankedColumn, read_ranked
 from pgsample.estimation.analyze.measures import MEASURES, Measure, Reference, ValueLists, measure
 from pgsample.estimation.analyze.n_distinct import as_count
 from pgsample.estimation.spread import Spread, spread_of, widened
+from pgsample.option_names import option
 from pgsample.postgres.catalog.selection import ColumnNames, choose_columns
 from pgsample.postgres.catalog.stored import PgStats, read_stored
 from pgsample.postgres.catalog.tables import Column, Table
@@ -116,8 +117,8 @@ def compare(
     `run_analyze` also runs the native command that many times and rolls each back. That keeps
     the column statistics, but updates the table's row count and its count of analyzes.
     """
-    seed, runs = choose_seed(seed), whole_number("runs", runs, 1, defaults.MAX_RUNS)
-    run_analyze = whole_number("run_analyze", run_analyze, 0, MAX_NATIVE_RUNS)
+    seed, runs = choose_seed(seed), whole_number(option("runs"), runs, 1, defaults.MAX_RUNS)
+    run_analyze = whole_number(option("run_analyze"), run_analyze, 0, MAX_NATIVE_RUNS)
     columns = as_list(columns)
     native: list[dict[str, PgStats]] = []
 

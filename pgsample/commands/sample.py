@@ -7,6 +7,7 @@ from pgsample.arguments import as_list, choose_seed, whole_number
 from pgsample.diagnosis.distinct.shards import Sources, read_shards
 from pgsample.diagnosis.samples.table_rows import MAX_ROWS, Method, choose_rows
 from pgsample.errors import UsageError
+from pgsample.option_names import option
 from pgsample.postgres.catalog.selection import ColumnNames, choose_columns
 from pgsample.postgres.connection.failures import table_changed
 from pgsample.postgres.connection.limits import LimitOptions, Limits
@@ -59,9 +60,9 @@ def sample_table(
     pages, then k of their rows. It reads fewer pages, but favours rows that share a page.
     `generated=False` leaves out generated columns, which COPY refuses, unless they are named.
     """
-    k, seed = whole_number("The sample size", k, 0, MAX_ROWS), choose_seed(seed)
+    k, seed = whole_number(option("k", flag="-n"), k, 0, MAX_ROWS), choose_seed(seed)
     if method not in get_args(Method):
-        raise UsageError(f"method must be uniform or two-stage, not {method!r}.")
+        raise UsageError(f"{option('method')} must be uniform or two-stage, not {method!r}.")
     names = as_list(columns)
 
     def work(reader: Reader) -> TableSample:

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import pgsample
 from tests.command import assert_refused, run
 
 ODD_NAME = "odd\n\x1b[31m[bold]%s$1\u202e"
@@ -127,3 +128,40 @@ def test_help_loads_nothing_heavy():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert not {"numpy", "numba", "psycopg", "sqlalchemy", "scipy"} & set(loaded.stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "call", "keyword"),
+    [
+        ("audit --runs 1", lambda: pgsample.audit(runs=1), "runs"),
+        ("audit -n 1", lambda: pgsample.audit(n=1), "n"),
+        ("audit random:sample -k 0", lambda: pgsample.audit(min, k=0), "k"),
+        ("audit --alpha 2", lambda: pgsample.audit(alpha=2), "alpha"),
+        ("bounds t -c a --partitions 0", lambda: pgsample.bounds(None, "t", "a", 0), "partitions"),
+        (
+            "bounds t -c a --partitions 2 --rows 0",
+            lambda: pgsample.bounds(None, "t", "a", 2, sample_rows=0),
+            "sample_rows",
+        ),
+        ("compare t --runs 0", lambda: pgsample.compare(None, "t", runs=0), "runs"),
+        (
+            "compare t --run-analyze -1",
+            lambda: pgsample.compare(None, "t", run_analyze=-1),
+            "run_analyze",
+        ),
+        ("sample --table t -n 9999999999", lambda: pgsample.sample_table(None, "t", -1), "k"),
+        (
+            "audit --format sql",
+            lambda: pgsample.render(pgsample.Audit(1, 500, 0.1, True, ()), "sql"),
+            "format",
+        ),
+    ],
+)
+def test_an_error_names_the_flag_or_in_python_the_keyword(
+    arguments, call, keyword, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PGHOST", str(tmp_path))  # no server is needed
+    *_, flag, _ = words = arguments.split()
+    assert_refused(run(*words), 2, f"pgsample: {flag} must ")
+    with pytest.raises(pgsample.UsageError, match=f"^`{keyword}` must "):
+        call()

@@ -18,6 +18,7 @@ from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import URL
 
 import pgsample
+from pgsample.formats import formats_of
 from pgsample.output.wording import visible
 from pgsample.postgres.quoting import identifier
 from tests.faults import lower_target, make_table, psql, settings
@@ -71,8 +72,7 @@ class Page(HTMLParser):
 
 def test_no_value_and_no_control_character_gets_out(results):
     for name, result in results.items():
-        further = ("sql", "alembic") if name == "fix" else ("prometheus",)
-        for format in ("text", "json", "markdown", "csv", "html", *further):
+        for format in formats_of(name):
             text = pgsample.render(result, format)
             assert SECRET not in text
             assert not re.search("[\x00-\x09\x0b-\x1f\u2028]", text)
