@@ -48,11 +48,6 @@ class Sampler(ABC):
     def __reduce__(self) -> tuple[Any, ...]:
         return state.reduce(self)
 
-    def _upgrade(self, version: int) -> None:
-        """Supply what a pickle of an older format lacks."""
-        if version < 2:
-            self._absorbed = ()
-
     def _reading_rng(self) -> np.random.Generator:
         """Random numbers that stay the same until the sampler changes, as its sample should."""
         return np.random.default_rng(

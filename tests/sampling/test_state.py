@@ -66,6 +66,11 @@ def test_a_later_format_is_refused():
         state.restore("Reservoir", state.VERSION + 1, {})
 
 
+def test_a_format_that_was_never_released_is_refused():
+    with pytest.raises(ValueError, match="format 1, which no release"):
+        state.restore("Reservoir", 1, {})
+
+
 if __name__ == "__main__":
     stored = examples(), [sampler.sample for sampler in examples()], protocol_examples()
     with CURRENT.open("xb") as file:

@@ -124,11 +124,6 @@ class Stratified(_Grouped):
         label = without_nan(label)
         return self._names.setdefault(identity(label), label)
 
-    def _upgrade(self, version: int) -> None:
-        super()._upgrade(version)
-        if version < 2:
-            self._names = {identity(name): name for name in self._counts}
-
 
 class TimeBuckets(_Grouped):
     """A uniform sample of k items from each period of `width` seconds. Times may be in any order.
