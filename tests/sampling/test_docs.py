@@ -12,7 +12,7 @@ def test_the_guide():
     assert not results.failed
 
 
-@pytest.mark.parametrize("name", ["audit", "one_call", "uniform.reservoir"])
+@pytest.mark.parametrize("name", ["audit.goodness_of_fit", "one_call", "uniform.reservoir"])
 def test_docstrings(name):
     results = doctest.testmod(import_module(f"pgsample.sampling.{name}"))
     assert results.attempted
