@@ -32,6 +32,8 @@ def test_a_csv_file_keeps_its_header_and_may_be_replaced_by_its_sample(tmp_path)
         (["-n", -1], "-n must be 0 or more"),
         (["missing.txt"], "Cannot read missing.txt"),
         (["--weight", "b"], "Line 3 of the input"),
+        (["--skip", -1], "--skip must be"),
+        (["--weight", "a", "--stratum", "b"], "--weight or --stratum"),
         (["-d", "postgresql://u:hunter2@/db"], "-d cannot be used without --table"),
         (["--table", "t", "--weight", "b"], "--weight cannot be used with --table"),
     ],
@@ -78,8 +80,15 @@ def test_a_name_that_promises_compression_is_refused(tmp_path):
 
 def test_compressed_standard_input_needs_the_lines_flag():
     data = gzip.compress(b"a\n", mtime=0)
-    assert run("sample", input=data, text=False).returncode == 2
+    refused = run("sample", input=data, text=False)
+    assert (refused.returncode, b"use --lines" in refused.stderr) == (2, True)
     assert run("sample", "--lines", input=data, text=False).stdout.startswith(data)
+
+
+def test_audit_names_its_flags(tmp_path):
+    (tmp_path / "mine.py").write_text("def f(items, k, rng): return items[:k]")
+    assert_refused(run("audit", "mine:f", "-n", 5, "-k", 5, cwd=tmp_path), 2, "-k 5 and -n 5")
+    assert_refused(run("audit", "mine:f", "-n", 10**5, "-k", 1, cwd=tmp_path), 2, "--runs must")
 
 
 def test_bounds_takes_one_column():

@@ -59,8 +59,8 @@ def test_successive_probabilities_match_a_sum_by_hand():
     ("call", "cause"),
     [
         (lambda: joint_test(choice, 100, 10), "too many"),
-        (lambda: joint_test(choice, runs=20), "at least 100 runs"),
-        (lambda: marginal_test(choice, 5, 5), "0 < k < n"),
+        (lambda: joint_test(choice, runs=20), "`runs` must be at least 100 "),
+        (lambda: marginal_test(choice, 5, 5), "0 < k < n, not `k=5` and `n=5`"),
         (lambda: marginal_test(lambda *_: None), "must return"),
         (lambda: marginal_test(lambda *_: [100], runs=50), "not among"),
     ],

@@ -9,10 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pgsample import option_names
 from pgsample.sampling import joint_test, sample_lines, sample_records
 from pgsample.sampling.files import streams, table_file
+from pgsample.sampling.files.dialect import Dialect
 from pgsample.sampling.files.lines import Lines
-from pgsample.sampling.files.records import Dialect, Records
+from pgsample.sampling.files.records import Records
 
 EVERYTHING = 10**9
 
@@ -28,18 +30,39 @@ def tiny_blocks(monkeypatch):
 
 
 @settings(max_examples=500, deadline=None, derandomize=True)
-@given(st.text('a,"\n\r', max_size=24), st.integers(0, 24))
-def test_records_end_where_the_csv_module_ends_them(text, cut):
-    def rows(data):
-        return [row for row in csv.reader(io.StringIO(data.decode(), newline="")) if row]
+@given(st.lists(st.lists(st.text('a,"\n\r\0\x0c\x85é', max_size=5), max_size=3)), st.data())
+def test_written_records_come_back_wherever_a_block_ends(rows, data):
+    def written(row):
+        csv.writer(text := io.StringIO()).writerow(["key", *row])
+        return text.getvalue().encode("latin-1")[:-2] + ending
 
-    data, dialect = text.encode(), Dialect(b",")
-    first = Records(data[:cut], False, dialect, 0)
-    second = Records(data[first.used :], True, dialect, 0)
-    found = [record for block in (first, second) for _, record in block]
-    assert [row for record in found for row in rows(record)] == rows(data)
-    assert [*first.widths(), *second.widths()] == [len(row) for row in rows(data)]
-    assert found == [record for _, record in Records(data, True, dialect, 0)]
+    ending = data.draw(st.sampled_from([b"\n", b"\r\n", b"\r"]))
+    wanted = list(map(written, rows))
+    whole = b"".join(wanted)
+    first = Records(
+        whole[: data.draw(st.integers(1, len(whole) + 1))] or b"\n", False, Dialect(",")
+    )
+    second = Records(whole[first.used :], True, Dialect(","), len(first))
+    assert [*first, *second] == list(enumerate(wanted))
+
+
+def test_a_field_may_be_longer_than_the_csv_modules_limit_which_stays():
+    data = b'w,text\n1,"' + b"line\n" * 2**19 + b'"\n'
+    assert records(data) == records(data, weight="w") == data
+    assert csv.field_size_limit() == 128 * 1024
+
+
+def test_strata_differ_by_any_byte():
+    data = b"kind\na\na\0\n\xe9\n\xe8\n\xc3\xa9\n"
+    assert records(data, 1, stratum=1).count(b"\n") == 6
+
+
+@pytest.mark.parametrize("options", [{}, {"stratum": "tags"}])
+@pytest.mark.parametrize(
+    "data", [b"tags\na;b\nc;d\n", b"tags\r\na|b\r\nc|d|e\r\n", b"tags\n1;2\n3;4\n", b"tags\na;b\n"]
+)
+def test_one_column_may_hold_lists(data, options):
+    assert records(data, **options) == data
 
 
 def test_sparse_and_dense_picks_find_the_same_lines():
@@ -98,20 +121,23 @@ def test_options():
     [
         (b'a,w\n"x\ny",1\nz,-1\n', {"weight": "w"}, "Line 4 .* '-1'"),
         (b"a,w\nx,\n", {"weight": "w"}, "Line 2 .* ''"),
-        (b"a;w\nx;1,5\n", {"weight": "w"}, "--decimal-comma"),
+        (b"a;w\nx;1,5\n", {"weight": "w"}, "`decimal_comma=True`"),
         (b"a;w\nx;1.500\n", {"weight": "w", "decimal_comma": True}, "'1.500'"),
         (b"a,w\nx,1\nx,1,5\n", {"weight": "w"}, "Line 3 .* fields is 3"),
         (b'a,w\nx,1\n"y,2\nz,3\n', {}, "Line 3 .* never ends"),
         (b"a,w\n", {"stratum": "z"}, "one of a, w"),
         (b"w,w\n1,2\n", {"weight": "w"}, "several columns"),
-        (b"Sales,\na,w\n1,2\n", {}, "--skip"),
+        (b"Sales\na,b\nc,d\n", {}, "`skip`"),
+        (b"Sales\n\na;b\nc;d\n", {}, "`skip`"),
+        (b"Sales by town\na;b\nc;d\n", {}, "`skip`"),
+        (b"Sales,\na,w\n1,2\n", {}, "`skip`"),
         ("a,w\n".encode("utf-16"), {}, "UTF-16"),
-        (b"Sales\na;b\n1;2\n", {}, "--skip"),
-        (b"Sales, 2024\na;b\n1;2\n", {}, "--delimiter.*--skip"),
-        (b"Sales, 2024\na,b,c\n1,2,3\n", {}, "--skip.*--delimiter"),
+        (b"Sales\na;b\n1;2\n", {}, "`skip`"),
+        (b"Sales, 2024\na;b\n1;2\n", {}, "`delimiter`.*`skip`"),
+        (b"Sales, 2024\na,b,c\n1,2,3\n", {}, "`skip`.*`delimiter`"),
         (b"a,b;c\n1,2;3\n", {}, "commas or by semicolons"),
-        (b'a\tb\n1\t"Weird Al\n2\tx\n3\t12" single\n', {}, "Line 4 .*--no-quotes"),
-        (b'a,b\n1,"say \\"hi\\"\nmore"\n', {}, "Line 2 .*--no-quotes"),
+        (b'a\tb\n1\t"Weird Al\n2\tx\n3\t12" single\n', {}, "Line 4 .*`quotes=False`"),
+        (b'a,b\n1,"say \\"hi\\"\nmore"\n', {}, "Line 2 .*`quotes=False`"),
         (b"a\n", {"delimiter": "::"}, "one ASCII character"),
     ],
 )
@@ -133,15 +159,24 @@ def test_an_endless_record_is_refused(monkeypatch):
         sample_lines(io.BytesIO(b"x" * 2**21), 1)
 
 
-@settings(max_examples=500, deadline=None, derandomize=True)
-@given(st.text('a,"\n\r', max_size=24))
-def test_quotes_are_refused_where_the_strict_csv_module_refuses_them(text):
-    block = Records(text.encode(), True, Dialect(b","), 0)
-    if block.unclosed or block.stray_quote is not None:
-        with pytest.raises(csv.Error):
-            list(csv.reader(io.StringIO(text, newline=""), strict=True))
-    else:
-        list(csv.reader(io.StringIO(text, newline=""), strict=True))
+@pytest.mark.parametrize(
+    ("data", "options", "keyword", "flag"),
+    [
+        (b"Sales,\na,w\n1,2\n", {}, "`skip`", "--skip"),
+        (b"a\n", {"skip": -1}, "`skip` must", "--skip must"),
+        (b"a,b;c\n1,2;3\n", {}, "`delimiter`", "--delimiter"),
+        (b"a\n", {"delimiter": "::"}, "`delimiter` must", "--delimiter must"),
+        (b'a\n"x\n', {}, "`quotes=False`", "--no-quotes"),
+        (b'a\n"x"y', {}, "follows.*`quotes=False`", "follows.*--no-quotes"),
+        (b"a;w\nx;1,5\n", {"weight": "w"}, "`decimal_comma=True`", "--decimal-comma"),
+        (b"a\n", {"weight": 1, "stratum": 1}, "`weight` or `stratum`", "--weight or --stratum"),
+    ],
+)
+def test_options_are_named_as_the_caller_spells_them(data, options, keyword, flag, monkeypatch):
+    for as_flags, spelling in ((False, keyword), (True, flag)):
+        monkeypatch.setattr(option_names, "_as_flags", as_flags)
+        with pytest.raises(ValueError, match=spelling):
+            records(data, **options)
 
 
 @pytest.mark.parametrize(
@@ -171,5 +206,5 @@ def test_a_quoted_empty_stratum_is_the_empty_one():
     ids=range(7),
 )
 def test_lines_must_be_text(data):
-    with pytest.raises(ValueError, match="--lines"):
+    with pytest.raises(ValueError, match="`binary=True`"):
         sample_lines(io.BytesIO(data), 1)

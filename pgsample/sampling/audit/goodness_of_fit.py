@@ -20,6 +20,7 @@ import numpy as np
 from scipy import special
 
 from pgsample.errors import UsageError
+from pgsample.option_names import option
 
 SamplerFunction = Callable[[range, int, np.random.Generator], Iterable[Any]]
 Seed = np.random.Generator | int | None
@@ -96,7 +97,7 @@ def joint_test(
         if n > MAX_SUBSETS or math.comb(n, k) > MAX_SUBSETS:
             raise UsageError(
                 f"{k} of {n} items make more than {MAX_SUBSETS:,} subsets, too many to count. "
-                "Use a smaller n."
+                f"Use a smaller {option('n', flag='-n')}."
             )
         probabilities = dict.fromkeys(combinations(range(n), k), 1 / math.comb(n, k))
     cells = [subset for subset, chance in probabilities.items() if chance > 0]
@@ -163,15 +164,20 @@ def successive_probabilities(weights: Sequence[float], k: int) -> dict[Subset, f
 
 def _check_sizes(n: int, k: int) -> None:
     if not (isinstance(n, Integral) and isinstance(k, Integral) and 0 < k < n):
-        raise UsageError(f"An audit needs whole numbers with 0 < k < n, not k={k!r} and n={n!r}.")
+        raise UsageError(
+            "An audit needs whole numbers with 0 < k < n, "
+            f"not {option('k', k, flag='-k')} and {option('n', n, flag='-n')}."
+        )
 
 
 def _check_runs(runs: int, least_chance: float, alpha: float) -> None:
     if not 0 < alpha < 1:
-        raise UsageError(f"alpha must lie between 0 and 1, not {alpha!r}.")
+        raise UsageError(f"{option('alpha')} must lie between 0 and 1, not {alpha!r}.")
     needed = math.ceil(_LEAST_EXPECTED / least_chance)
     if not isinstance(runs, Integral) or runs < needed:
-        raise UsageError(f"This audit needs at least {needed:,} runs, not {runs!r}.")
+        raise UsageError(
+            f"{option('runs')} must be at least {needed:,} for this audit, not {runs!r}."
+        )
 
 
 def _count_samples(

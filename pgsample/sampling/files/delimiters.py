@@ -1,45 +1,62 @@
-"""Which delimiter a file uses, judged by the widths of its first records."""
+"""Which delimiter a file uses, by the rows that the csv module reads with each.
 
-import numpy as np
+`csv.Sniffer` counts characters and always picks one: it cannot tell a title or a tie.
+"""
 
-from pgsample.arrays import Integers
+import re
+from itertools import islice
+
 from pgsample.errors import UsageError
-from pgsample.sampling.files.records import Dialect, Records
+from pgsample.option_names import option
+from pgsample.sampling.files.dialect import Dialect
 
-_DELIMITERS = {b",": "commas", b"\t": "tabs", b";": "semicolons", b"|": "bars"}
-_MOST_BYTES, _MOST_RECORDS = 2**16, 100
+_DELIMITERS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
+_MOST_RECORDS = 100
 
 
-def guess_delimiter(start: bytes, name: str, *, quotes: bool, has_header: bool) -> bytes:
-    """A comma if nothing splits the records."""
-    widths = {mark: _widths(start, Dialect(mark, quotes)) for mark in _DELIMITERS}
+def choose_delimiter(
+    start: bytes, name: str, *, is_partial: bool, quotes: bool, has_header: bool
+) -> str:
+    """The delimiter that splits the first records alike; a comma for a file of one column."""
+    lines = start.splitlines(keepends=True)
+    if is_partial and len(lines) > 1:
+        lines.pop()  # it is cut short
+    widths = {mark: _widths(lines, Dialect(mark, quotes)) for mark in _DELIMITERS}
     fits = {mark: _fit(found) for mark, found in widths.items()}
     best, *rivals = (mark for mark in fits if fits[mark] == max(fits.values()))
-    if fits[best] and rivals:
+    if not fits[best] or (best in ";|" and widths[best][0] == 1 and _is_one_column(lines)):
+        return ","
+    if rivals:
         raise UsageError(
             f"The fields of {name} may be split by {_DELIMITERS[best]} or by "
-            f"{_DELIMITERS[rivals[0]]}; set --delimiter, or pass over a title with --skip N."
+            f"{_DELIMITERS[rivals[0]]}; set {option('delimiter')}, "
+            f"or pass over a title with {option('skip')}."
         )
-    first, below = widths[best][:1], widths[best][1:]
-    if has_header and len(below) > 1 and first[0] < below.min() == below.max():
+    first, *below = widths[best]
+    if has_header and len(below) > 1 and first < min(below) == max(below):
         raise UsageError(
             f"The first record of {name} has fewer fields than the rest; pass over a title "
-            "with --skip N, or set --delimiter if it is the header."
+            f"with {option('skip')}, or set {option('delimiter')} if it is the header."
         )
     return best
 
 
-def _widths(start: bytes, dialect: Dialect) -> Integers:
-    records = Records(start[:_MOST_BYTES], True, dialect, 0)
-    if len(start) > _MOST_BYTES and len(records) > 1:
-        records.drop(-1)  # it is cut short
-    records.drop_empty_rows()
-    return records.widths()[:_MOST_RECORDS]
+def _widths(lines: list[bytes], dialect: Dialect) -> list[int]:
+    rows = (row for row in dialect.reader(lines, strict=False) if "".join(row).strip(" \t"))
+    return list(map(len, islice(rows, _MOST_RECORDS)))
 
 
-def _fit(widths: Integers) -> int:
+def _fit(widths: list[int]) -> int:
     """A point each for splitting the first record, most records, and all of them alike."""
-    if not len(widths):
-        return 0
-    split = widths > 1
-    return int(split[0]) + int(split.mean() > 0.5) + int(split[0] and not np.ptp(widths))
+    split = [width > 1 for width in widths] or [False]
+    return split[0] + (2 * sum(split) > len(split)) + (split[0] and len(set(widths)) == 1)
+
+
+def _is_one_column(lines: list[bytes]) -> bool:
+    """Whether these are a column's name and its values, rather than a title and a table.
+
+    A title shows by several words, a gap below it, or a header with no digit above digits.
+    """
+    first, second, third = [*lines[:3], b""][:3]
+    is_header = re.search(rb"\d", third) and not re.search(rb"\d", second)
+    return len(first.split()) == 1 and bool(second.strip()) and not is_header

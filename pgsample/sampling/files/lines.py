@@ -10,7 +10,7 @@ _SPARSE = 0.02
 
 
 class Lines(Batch):
-    """Items are bytes, with their terminator. Valid until `data` is filled again."""
+    """A block's lines, as bytes with their terminator. Valid until `data` is filled again."""
 
     def __init__(self, data: bytearray, is_last: bool, terminator: bytes) -> None:
         if is_last and data and not data.endswith(terminator):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pgsample.errors import UsageError
+from pgsample.option_names import option
 from pgsample.sampling._input.batches import objects
 from pgsample.sampling._input.checks import Seed, generator, whole
 from pgsample.sampling.files.lines import Lines
@@ -31,7 +32,14 @@ from pgsample.sampling.weighted.successive import WeightedReservoir
 
 @dataclass(frozen=True)
 class FileSample:
-    """Each record has its terminator. Iterating gives the header, if any, and then the records."""
+    """A sample of lines or records. Iterating gives the header, if any, and then the records.
+
+    Attributes
+    ----------
+    header : the header's bytes, with its terminator; empty if there is none
+    records : each chosen line's or record's bytes, with its terminator
+    seen : how many lines or records there were to choose from
+    """
 
     header: bytes
     records: tuple[bytes, ...]
@@ -67,7 +75,8 @@ def sample_lines(
             if not (binary or is_text(start, terminator)):
                 raise UsageError(
                     f"Cannot read lines of {name}: it is compressed, is UTF-16 or is not text; "
-                    "decompress or convert it, or use --lines to take its bytes as they are."
+                    f"decompress or convert it, or use {option('binary', True, flag='--lines')} "
+                    "to take its bytes as they are."
                 )
             parse = partial(Lines, terminator=terminator)
             for block in blocks(stream, parse, f"check that {name} has lines", start):
@@ -98,8 +107,8 @@ def sample_records(
     is the number of lines above the header. Several files must have the same columns.
     """
     if weight is not None and stratum is not None:
-        raise UsageError("Give a weight column or a stratum column, not both.")
-    rng, skip, separator = generator(rng), whole("skip", skip), _one_byte(delimiter)
+        raise UsageError(f"Give {option('weight')} or {option('stratum')}, not both.")
+    rng, skip, separator = generator(rng), whole(option("skip"), skip), _one_character(delimiter)
     kind = WeightedReservoir if weight is not None else Reservoir if stratum is None else Stratified
     sampler = kind(k, rng=rng)
     first: TableFile | None = None
@@ -108,12 +117,12 @@ def sample_records(
             table = TableFile(
                 stream,
                 name_of(file),
-                delimiter=separator or (b"\t" if plain_suffix(file) in TSV_SUFFIXES else None),
+                delimiter=separator or ("\t" if plain_suffix(file) in TSV_SUFFIXES else None),
                 quotes=quotes,
                 has_header=header,
                 skip=skip,
             )
-            for block in table.blocks(lambda: sampler.seen):
+            for block in table.blocks(lambda: sampler.seen, stratum if weight is None else weight):
                 first = first or table
                 if header and (table.names, table.dialect) != (first.names, first.dialect):
                     raise UsageError(
@@ -121,9 +130,9 @@ def sample_records(
                     )
                 columns: list[Any] = []
                 if weight is not None:
-                    columns = [table.weights(block, weight, decimal_comma)]
+                    columns = [table.weights(block, decimal_comma)]
                 elif stratum is not None:
-                    columns = [table.column(block, stratum)]
+                    columns = [table.values(block)]
                 sampler.extend(block, *columns)
     top, chosen = first.header if first else b"", sampler.sample
     records = _in_order([pair[1] for pair in chosen], [pair[0] for pair in chosen], rng, shuffle)
@@ -137,13 +146,15 @@ def sample_records(
     return FileSample(top, tuple(records), sampler.seen)
 
 
-def _one_byte(delimiter: str | None) -> bytes | None:
+def _one_character(delimiter: str | None) -> str | None:
     if delimiter is None:
         return None
     delimiter = "\t" if delimiter in ("\\t", "tab") else delimiter
     if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':
-        raise UsageError(f"The delimiter must be one ASCII character or 'tab', not {delimiter!r}.")
-    return delimiter.encode()
+        raise UsageError(
+            f"{option('delimiter')} must be one ASCII character or 'tab', not {delimiter!r}."
+        )
+    return delimiter
 
 
 def _in_order(

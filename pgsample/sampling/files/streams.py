@@ -53,7 +53,7 @@ def holds_records(file: File) -> bool:
 
 
 def is_text(start: bytes, terminator: bytes = b"\n") -> bool:
-    """Judged by a file's first bytes. UTF-16 without its mark shows by an early NUL."""
+    """Whether a file's first bytes are text. UTF-16 without its mark shows by an early NUL."""
     return not _NOT_TEXT.match(start) and (terminator == b"\0" or b"\0" not in start[:4])
 
 
@@ -79,8 +79,9 @@ def opened(file: File) -> Iterator[BinaryIO]:
 def blocks(
     stream: BinaryIO, parse: Callable[[bytearray, bool], AnyBlock], way_out: str, start: bytes = b""
 ) -> Iterator[AnyBlock]:
-    """`parse` is given bytes that begin with a record, and whether they end the file.
+    """The stream's blocks, as `parse` makes them.
 
+    `parse` is given bytes that begin with a record, and whether they end the file.
     One buffer is filled again and again: fresh memory for each block would cost more than reading.
     """
     buffer, filled = bytearray(start.ljust(BLOCK_BYTES)), len(start)

@@ -3,27 +3,32 @@
 import codecs
 import re
 from collections.abc import Callable, Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from pgsample.errors import UsageError
+from pgsample.option_names import option
 from pgsample.sampling._input.checks import Floats
-from pgsample.sampling.files.delimiters import guess_delimiter
-from pgsample.sampling.files.records import Dialect, Records
+from pgsample.sampling.files.delimiters import choose_delimiter
+from pgsample.sampling.files.dialect import Dialect
+from pgsample.sampling.files.records import Records
 from pgsample.sampling.files.streams import BLOCK_BYTES, blocks, is_text
 
-_QUOTE_ADVICE = "close the quote, or use --no-quotes if quotes are plain text here"
 _SHOWN = 40
+# A point then fails as a comma otherwise does, and so is never misread as a decimal point.
+_SWAP_MARKS = str.maketrans(",.", ".,")
 
 
 class TableFile:
+    """A CSV or TSV file that is being read."""
+
     def __init__(
         self,
         stream: BinaryIO,
         name: str,
         *,
-        delimiter: bytes | None,
+        delimiter: str | None,
         quotes: bool,
         has_header: bool,
         skip: int,
@@ -38,79 +43,92 @@ class TableFile:
                 f"{name} is compressed, is UTF-16 or is not text; "
                 "decompress it, or save it as CSV in UTF-8."
             )
+        is_partial = len(start) == BLOCK_BYTES
         self._mark = codecs.BOM_UTF8 if start.startswith(codecs.BOM_UTF8) else b""
         start = start.removeprefix(self._mark)
         skipped = start.splitlines(keepends=True)[:skip] if skip else []
         self._start = start[sum(map(len, skipped)) :]
-        if len(start) + len(self._mark) == BLOCK_BYTES and not self._start:
-            raise UsageError(f"--skip passes over at most {BLOCK_BYTES >> 20} MiB; use tail first.")
-        if delimiter is None:
-            delimiter = guess_delimiter(self._start, name, quotes=quotes, has_header=has_header)
+        if is_partial and not self._start:
+            raise UsageError(
+                f"{option('skip')} passes over at most {BLOCK_BYTES >> 20} MiB; use tail first."
+            )
+        delimiter = delimiter or choose_delimiter(
+            self._start, name, is_partial=is_partial, quotes=quotes, has_header=has_header
+        )
         self.dialect = Dialect(delimiter, quotes)
 
-    def blocks(self, seen: Callable[[], int]) -> Iterator[Records]:
-        """Blocks that hold records. `header` and `names` are set before the first is given."""
+    def blocks(self, seen: Callable[[], int], column: str | int | None) -> Iterator[Records]:
+        """Blocks of records with their values in `column`. `header` and `names` are set first."""
+        no_quotes = f"or use {option('quotes', False)} if quotes are plain text here"
 
-        def parse(data: bytearray, is_last: bool) -> Records:
-            return Records(bytes(data), is_last, self.dialect, seen())
-
-        for block in blocks(self._stream, parse, _QUOTE_ADVICE, self._start):
+        def parse(data: bytes, is_last: bool, index: int | None) -> Records:
+            block = Records(data, is_last, self.dialect, seen(), index, len(self.names))
             if block.stray_quote is not None:
-                raise self._fault_after(
-                    block.stray_quote,
-                    'text follows the quote that closes a field; write a quote in a field as "", '
-                    "or use --no-quotes if quotes are plain text here",
-                )
-            if block.unclosed:
-                raise self._fault(block, -1, f"a quoted field never ends; {_QUOTE_ADVICE}")
-            block.drop_empty_rows()
-            if len(block):
-                if not self.names:
-                    self._read_header(block)
+                what = 'text follows the quote that closes a field; write a quote in a field as ""'
+                raise self._fault(block.stray_quote, f"{what}, {no_quotes}")
+            if block.unclosed is not None:
+                what = "a quoted field never ends; close the quote"
+                raise self._fault(block.unclosed, f"{what}, {no_quotes}")
+            return block
+
+        def read(data: bytearray, is_last: bool) -> Records:
+            if is_first := not self.names:
+                if not len(block := parse(bytes(data), is_last, None)):
+                    return block
+                self._read_header(block)
+            block = parse(bytes(data), is_last, None if column is None else self._index(column))
+            if is_first and self._has_header:
+                block.drop_first()
+            return block
+
+        for block in blocks(self._stream, read, f"close the quote, {no_quotes}", self._start):
+            if self.names:
                 yield block
-            self._lines += block.lines_before()
+            self._lines += block.lines_used
 
-    def column(self, block: Records, name: str | int) -> list[bytes]:
-        index, widths = self._index(name), block.widths()
-        if len(odd := np.flatnonzero(widths != len(self.names))):
+    def values(self, block: Records) -> list[str]:
+        """The chosen column's field in each record."""
+        values: list[Any] = block.values.tolist()
+        if None in values:
+            odd = values.index(None)
             raise self._fault(
-                block,
-                odd[0],
-                f"the number of fields is {widths[odd[0]]}, not {len(self.names)} as at first; "
-                "check its quotes, or set --delimiter",
+                block.starts[odd],
+                f"the number of fields is {len(block.fields(odd))}, not {len(self.names)} as at "
+                f"first; check its quotes, or set {option('delimiter')}",
             )
-        return block.column(index)
+        return values
 
-    def weights(self, block: Records, name: str | int, decimal_comma: bool) -> Floats:
-        written = self.column(block, name)
+    def weights(self, block: Records, decimal_comma: bool) -> Floats:
+        """The chosen column's number in each record."""
+        written = self.values(block)
         texts = [text.translate(_SWAP_MARKS) for text in written] if decimal_comma else written
         try:
             weights = np.fromiter(map(float, texts), np.float64, len(texts))
         except ValueError:
             weights = np.array([_float_or_nan(text) for text in texts])
         if len(bad := np.flatnonzero(~((weights >= 0) & (weights < np.inf)))):
-            text = _decoded(written[bad[0]])[:_SHOWN]
+            text, setting = written[bad[0]][:_SHOWN], option("decimal_comma", True)
             way_out = "write one like 1234.5, or 0 to leave the record out"
             if decimal_comma:
-                way_out = "with --decimal-comma, write one like 1234,5"
+                way_out = f"with {setting}, write one like 1234,5"
             elif re.fullmatch(r"\s*\d+,\d+\s*", text):
-                way_out = "use --decimal-comma if that comma is a decimal point, or else remove it"
+                way_out = f"use {setting} if that comma is a decimal point, or else remove it"
             raise self._fault(
-                block, bad[0], f"the weight {text!r} is not a finite number, 0 or more; {way_out}"
+                block.starts[bad[0]],
+                f"the weight {text!r} is not a finite number, 0 or more; {way_out}",
             )
         return weights
 
     def _read_header(self, block: Records) -> None:
-        first = block.fields(0)
-        self.names = [_decoded(field) for field in first]
+        first = self.names = block.fields(0)
         if not self._has_header:
             return
-        if len(block) > 1 and first[0] and not any(first[1:]) and self._is_table_below(block):
+        if first[0] and not any(first[1:]) and self._is_table_below(block):
             raise self._fault(
-                block, 0, "this looks like a title, not a header; pass over it with --skip N"
+                block.starts[0],
+                f"this looks like a title, not a header; pass over it with {option('skip')}",
             )
         self.header = self._mark + block.take(np.array([0]))[0][1]
-        block.drop(0)
 
     def _is_table_below(self, block: Records) -> bool:
         return any(sum(map(bool, block.fields(at))) > 1 for at in range(1, min(len(block), 5)))
@@ -132,22 +150,11 @@ class TableFile:
             f"give {choices}a number from 1 to {len(self.names)}."
         )
 
-    def _fault(self, block: Records, record: int, what: str) -> UsageError:
-        return self._fault_after(block.lines_before(record), what)
-
-    def _fault_after(self, lines: int, what: str) -> UsageError:
-        return UsageError(f"Line {self._lines + lines + 1:,} of {self.name}: {what}.")
+    def _fault(self, lines_before: int, what: str) -> UsageError:
+        return UsageError(f"Line {self._lines + lines_before + 1:,} of {self.name}: {what}.")
 
 
-# A point then fails as a comma otherwise does, and so is never misread as a decimal point.
-_SWAP_MARKS = bytes.maketrans(b",.", b".,")
-
-
-def _decoded(field: bytes) -> str:
-    return field.decode(errors="surrogateescape")
-
-
-def _float_or_nan(text: bytes) -> float:
+def _float_or_nan(text: str) -> float:
     try:
         return float(text)
     except ValueError:
