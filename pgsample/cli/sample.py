@@ -1,3 +1,5 @@
+"""The `sample` command: lines or records of files, or rows of a table."""
+
 import sys
 from collections.abc import Callable
 from enum import StrEnum

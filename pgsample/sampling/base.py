@@ -13,7 +13,10 @@ _MOST_ORIGINS = 1024
 
 
 class Sampler(ABC):
-    """Feed it with `add` or `extend`, and read `sample` at any time. Not thread-safe."""
+    """The base of all samplers.
+
+    Feed it with `add` or `extend`, and read `sample` at any time. Not thread-safe.
+    """
 
     # The public attributes that `repr` shows, and that samplers must share to be merged.
     _SETTINGS: ClassVar[tuple[str, ...]] = ("k",)

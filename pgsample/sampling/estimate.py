@@ -7,6 +7,15 @@ from pgsample.errors import UsageError
 
 @dataclass(frozen=True)
 class Estimate:
+    """An estimate with its confidence interval.
+
+    Attributes
+    ----------
+    estimate : the point estimate
+    low : the lower bound, at the confidence that was asked for
+    high : the upper bound
+    """
+
     estimate: float
     low: float
     high: float

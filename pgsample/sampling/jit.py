@@ -1,5 +1,6 @@
 """The one way that pgsample compiles a loop."""
 
+import logging
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar, cast
@@ -17,5 +18,6 @@ def compiled(function: Function) -> Function:
     njit = partial(numba.njit, function, nogil=True, error_model="numpy")
     try:
         return cast(Function, njit(cache=True))
-    except RuntimeError:  # no folder is writable, as in a read-only container
+    except RuntimeError as error:  # no folder is writable, as in a read-only container
+        logging.getLogger(__name__).debug("Compiling without a cache: %s", error)
         return cast(Function, njit())

@@ -35,7 +35,7 @@ def replace_least(keys: Floats, slots: Integers, size: int, key: float, slot: in
 
 
 def with_room(array: NDArray[Any], needed: int, most: int) -> NDArray[Any]:
-    """Room is made as items come, so that a huge k costs nothing on a short stream."""
+    """The array, enlarged as items come, so that a huge k costs nothing on a short stream."""
     if len(array) >= min(needed, most):
         return array
     return np.concatenate([array, np.zeros(min(2 * needed, most) - len(array), array.dtype)])

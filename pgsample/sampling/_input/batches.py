@@ -21,6 +21,8 @@ _COUNTED = {type(form) for empty in _COLLECTIONS for form in (empty, iter(empty)
 
 
 class Batch(ABC):
+    """A known number of items, of which any can be taken by offset."""
+
     @abstractmethod
     def __len__(self) -> int: ...
 
@@ -59,6 +61,8 @@ class Indexed(Batch):
 
 
 class Part(Batch):
+    """The items of a batch from `start` to `stop`."""
+
     def __init__(self, batch: Batch, start: int, stop: int) -> None:
         self._batch, self._start, self._length = batch, start, min(stop, len(batch)) - start
 
@@ -92,7 +96,7 @@ def is_pandas(items: Any) -> bool:
 
 
 def as_batch(items: Any) -> Batch | None:
-    """None for items that can only be read in order."""
+    """The items as a batch, or None if they can only be read in order."""
     if isinstance(items, Batch):
         return items
     if isinstance(items, Sequence) and not isinstance(items, deque):
@@ -110,7 +114,7 @@ def length_of(items: Any) -> int:
 
 
 def exact_length(items: Any) -> int | None:
-    """Known for the built-in collections and their iterators; other hints are only hints."""
+    """The length of a built-in collection or its iterator, else None: others only hint at it."""
     return length_of(items) if type(items) in _COUNTED else None
 
 
@@ -131,7 +135,10 @@ def iterate(name: str, values: Any) -> Iterator[Any]:
 def read_blocks(
     iterator: Iterator[Any], size: int, take: Callable[[list[Any], bool], None]
 ) -> None:
-    """`take` gets each block, even one that an error cuts short, and whether the items ended."""
+    """Read an iterator in lists of `size` items.
+
+    `take` gets each block, even one that an error cuts short, and whether the items ended.
+    """
     is_last = False
     while not is_last:
         block: list[Any] = []

@@ -24,12 +24,17 @@ _LEAST_BUFFER = 512
 
 
 class Field(NamedTuple):
+    """A value that comes with each item: its name in messages, and its conversion to an array."""
+
     name: str
     convert: Callable[[Iterable[Any]], NDArray[Any]]
 
 
 class BufferedSampler(Sampler):
-    """Single items wait in a buffer of max(k, 512), which spreads the cost of a batch over them."""
+    """A sampler that takes in its items a batch at a time.
+
+    Single items wait in a buffer of max(k, 512), which spreads the cost of a batch over them.
+    """
 
     _FIELDS: ClassVar[tuple[Field, ...]] = ()
     _MOST_AT_ONCE: ClassVar[int] = 2**20

@@ -53,7 +53,7 @@ def private_generator(rng: Seed) -> np.random.Generator:
 
 
 def number(name: str, value: Any) -> float:
-    """Unlike float(), this refuses text."""
+    """The value as a float. Unlike float(), this refuses text."""
     try:
         return math.ldexp(value, 0)
     except (TypeError, ValueError, OverflowError):
@@ -61,7 +61,7 @@ def number(name: str, value: Any) -> float:
 
 
 def numbers(name: str, values: Iterable[Any], most: int | None = None) -> Floats:
-    """`most`, a multiple of 64, is how many to read from an iterator."""
+    """The values as floats. `most`, a multiple of 64, is how many to read from an iterator."""
     if hasattr(values, "__array__"):
         array = np.asarray(values)
         if array.ndim != 1:

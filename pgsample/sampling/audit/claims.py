@@ -32,7 +32,15 @@ _EXPIRED = 9
 
 @dataclass(frozen=True)
 class Claim:
-    """`run` takes `runs`, `rng` and `alpha`. A claim that is not `made` is there for contrast."""
+    """A sampler's guarantee, and the test of it.
+
+    Attributes
+    ----------
+    sampler : the sampler's name
+    guarantee : the guarantee, in words
+    run : the test, which takes `runs`, `rng` and `alpha`
+    made : False if the sampler does not promise this, and it is tested for contrast
+    """
 
     sampler: str
     guarantee: str
@@ -90,7 +98,7 @@ def _successive() -> Iterable[Claim]:
         for label, feed in ((name, _whole), (f"{name}.merge", _merged)):
             test = partial(joint_test, feed(name, _WEIGHTS), 6, 2, probabilities=exact)
             yield Claim(label, guarantee, test)
-    # Long enough for the items to race in teams.
+    # Long enough for the items to be drawn by group.
     pairs = successive_probabilities(_LONG, 2)
     chances = [sum(p for pair, p in pairs.items() if item in pair) for item in range(len(_LONG))]
     in_teams = partial(inclusion_test, _whole("WeightedReservoir", _LONG), chances, 2)

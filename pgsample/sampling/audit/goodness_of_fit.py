@@ -35,7 +35,21 @@ _LEAST_EXPECTED = 5
 
 @dataclass(frozen=True)
 class AuditResult:
-    """The counts are by item, or by subset in the order of `cells`."""
+    """The outcome of one statistical test of a sampler.
+
+    Attributes
+    ----------
+    test : which test: "marginal", "joint" or "inclusion"
+    runs : how many samples were drawn
+    statistic : the test statistic; infinite if a sample was impossible
+    degrees_of_freedom : those of the chi-squared distribution; None for the inclusion test
+    p_value : the chance of so poor a fit from a correct sampler
+    alpha : the p-value below which the test fails
+    cells : the items, or the subsets, that were counted
+    observed : how often each cell was drawn
+    expected : how often a correct sampler draws each cell, on average
+    passed : whether `p_value` is at least `alpha`
+    """
 
     test: str
     runs: int
@@ -61,7 +75,7 @@ def marginal_test(
     rng: Seed = None,
     alpha: float = DEFAULT_ALPHA,
 ) -> AuditResult:
-    """Is each of n items chosen with probability k/n?
+    """Test whether each of n items is chosen with probability k/n.
 
     Within a run the items exclude one another, so Pearson's sum is (n-k)/(n-1) times a
     chi-squared variable, and is scaled back. That assumes pairs are as likely as in a uniform
@@ -88,7 +102,7 @@ def joint_test(
     alpha: float = DEFAULT_ALPHA,
     probabilities: Mapping[Subset, float] | None = None,
 ) -> AuditResult:
-    """Is every subset of k items equally likely, or as likely as `probabilities` says?
+    """Test whether every subset of k items is equally likely, or as `probabilities` says.
 
     Its keys are ascending tuples. One sample that it does not list fails the test.
     """
@@ -124,7 +138,7 @@ def inclusion_test(
     rng: Seed = None,
     alpha: float = DEFAULT_ALPHA,
 ) -> AuditResult:
-    """Is item i chosen with probability `probabilities[i]`?
+    """Test whether item i is chosen with probability `probabilities[i]`.
 
     Each count gets an exact binomial test, and Bonferroni's bound joins them, which holds however
     the items depend on one another. The statistic is the worst item's distance in standard errors.

@@ -34,7 +34,7 @@ def balanced_cuts(weights: Floats, parts: int) -> Integers:
 
 
 def _earliest_starts(before: Floats, limit: float, parts: int) -> list[int]:
-    """Entry j is the first value from which j ranges within the limit reach the end."""
+    """For each j, the first value from which j ranges within the limit reach the end."""
     starts = [len(before) - 1]
     for _ in range(parts):
         starts.append(int(before.searchsorted(before[starts[-1]] - limit)))

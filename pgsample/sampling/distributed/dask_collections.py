@@ -86,7 +86,10 @@ def _sample_items(items: Any, k: int, weights: Any, seed: int, number: int) -> A
 
 
 def _sample_rows(frame: Any, k: int, weights: Any, seed: int, number: int) -> tuple[Any, Any, Any]:
-    """The sampler chooses row numbers, and the rows travel beside it with their types intact."""
+    """A sample of one partition's rows.
+
+    The sampler chooses row numbers, and the rows travel beside it with their types intact.
+    """
     if weights is not None:
         weights = matched("weights", weights(frame) if callable(weights) else weights, frame)
     first = number << _ROW_BITS

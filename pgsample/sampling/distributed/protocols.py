@@ -23,12 +23,29 @@ SiteName = str | int
 
 
 class Offer(NamedTuple):
+    """A site's message to the coordinator: an item that may belong in the sample.
+
+    Attributes
+    ----------
+    site : the sender's name
+    key : the item's random key; the smallest keys make the sample
+    item : the item itself
+    """
+
     site: SiteName
     key: float
     item: Any
 
 
 class Threshold(NamedTuple):
+    """The coordinator's message to a site: which items to offer from now on.
+
+    Attributes
+    ----------
+    site : the receiver's name
+    value : the key below which an item is offered
+    """
+
     site: SiteName
     value: float
 
@@ -56,7 +73,7 @@ class Site:
         return Offer(self.name, self.threshold * self._rng.random(), item)
 
     def extend(self, items: Iterable[Any]) -> Iterator[Offer]:
-        """Yields the offers, and reads items only as it is iterated: deliver replies in between."""
+        """The offers. Items are read only as it is iterated: deliver replies in between."""
         batch = as_batch(items)
         if batch is None:
             yield from filter(None, map(self.add, iterate("items", items)))
@@ -82,18 +99,20 @@ class Site:
 
 
 class Coordinator(ABC):
+    """The holder of the sample: the k items with the smallest keys that sites have offered."""
+
     def __init__(self, k: int) -> None:
         self.k = whole("k", k)
         self.reset()
 
     @property
     def sample(self) -> list[Any]:
-        """In random order."""
+        """The sample, in random order."""
         return [self._items[entry] for entry in sorted(self._heap, reverse=True)]
 
     @property
     def messages(self) -> int:
-        """In both directions. A broadcast counts once for each site."""
+        """The messages sent, in both directions. A broadcast counts once for each site."""
         return self.messages_received + self.messages_sent
 
     def reset(self) -> None:
@@ -124,9 +143,9 @@ class Coordinator(ABC):
 
 
 class BroadcastCoordinator(Coordinator):
-    """Cormode, Muthukrishnan, Yi and Zhang (JACM 59(2), 2012): tell all sites to halve their rate.
+    """A coordinator that tells all sites at once to halve their rate.
 
-    With r sites and n items it takes O((k + r) log(n / k)) messages.
+    From Cormode, Muthukrishnan, Yi and Zhang (JACM 59(2), 2012).
     """
 
     def __init__(self, k: int, sites: Iterable[SiteName]) -> None:
@@ -148,9 +167,9 @@ class BroadcastCoordinator(Coordinator):
 
 
 class ReplyCoordinator(Coordinator):
-    """Tirthapura and Woodruff (DISC 2011): tell only the site that spoke, and tell it exactly.
+    """A coordinator that gives the exact threshold, and only to the site that made an offer.
 
-    With r sites and n items it takes O(r log(n / k) / log(1 + r / k)) messages, which is optimal.
+    From Tirthapura and Woodruff (DISC 2011).
     """
 
     def _answer(self, site: SiteName, largest_key: float) -> list[Threshold]:

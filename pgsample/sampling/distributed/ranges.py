@@ -23,10 +23,20 @@ _OVERSAMPLING = 3
 
 @dataclass(frozen=True)
 class RangeBounds:
-    """Range i holds the keys with bounds[i - 1] <= key < bounds[i], as in PostgreSQL."""
+    """The bounds that split keys into ranges.
+
+    Range i holds the keys with bounds[i - 1] <= key < bounds[i], as in PostgreSQL.
+
+    Attributes
+    ----------
+    bounds : the first key of each range but the first, ascending
+    shares : each range's share of all keys, as the sample has them
+    seen : how many keys there were
+    sample_size : how many keys were sampled
+    """
 
     bounds: tuple[Any, ...]
-    shares: tuple[float, ...]  # of all keys, as the sample has them
+    shares: tuple[float, ...]
     seen: int
     sample_size: int
 

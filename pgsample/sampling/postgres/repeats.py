@@ -39,12 +39,21 @@ def uniform_subset(source: GeneratorState, wanted: int, total: int) -> NDArray[n
 
 @dataclass(frozen=True)
 class PagePool:
-    """Pages drawn uniformly from each member of a table, at least as many as one run takes."""
+    """Pages drawn uniformly from each member of a table, at least as many as one run takes.
+
+    Attributes
+    ----------
+    live_on_page : the live rows on each page
+    kept_on_page : a uniform subset of the live rows, numbered through these pages
+    member_starts : each member's first page in the pool, then the end of the last
+    member_pages : the pages that each member has in all
+    sample_size : the rows that one run samples
+    """
 
     live_on_page: Integers
-    kept_on_page: Integers  # a uniform subset of the live rows, numbered through these pages
-    member_starts: Integers  # each member's first page in the pool, then the end of the last
-    member_pages: Integers  # the pages that each member has in all
+    kept_on_page: Integers
+    member_starts: Integers
+    member_pages: Integers
     sample_size: int
 
     def draw(self, source: GeneratorState) -> tuple[NDArray[np.int32], float]:

@@ -20,7 +20,10 @@ _SHORTEST_STRETCH, _LONGEST_STRETCH = 256, 2**20
 
 
 class PlannedSampler(Sampler):
-    """A seed gives the same sample however the items are shared among `add` and `extend`."""
+    """A sampler whose choices depend on positions alone, and are drawn ahead.
+
+    A seed gives the same sample however the items are shared among `add` and `extend`.
+    """
 
     _positions: Integers  # of the picks that are drawn and not yet reached
     _slots: Integers
@@ -89,7 +92,7 @@ class PlannedSampler(Sampler):
         self._positions, self._slots = self._positions[count:], self._slots[count:]
 
     def _stretch(self) -> int:
-        """No longer than what came before, so that a reservoir picks fewer than k items in it."""
+        """How many items to read next: few enough that a reservoir picks fewer than k of them."""
         return min(max(self._seen, _SHORTEST_STRETCH), _LONGEST_STRETCH)
 
     def _extend_batch(self, batch: Batch) -> None:

@@ -68,7 +68,10 @@ class Reservoir(UniformReservoir):
     """
 
     def _final_sample(self, iterator: Iterator[Any]) -> list[Any]:
-        """In random order. Faster than `extend` as it never counts, which leaves it spent."""
+        """A sample of the iterator, in random order.
+
+        Faster than `extend` as it never counts, which leaves the reservoir spent.
+        """
         kept = objects(list(islice(iterator, min(self.k, MOST_ITEMS))))
         self._seen = self._horizon = len(kept)
         complete = len(kept) == self.k

@@ -33,6 +33,8 @@ from pgsample.sampling.uniform.subsets import merge_samples
 
 
 class _Grouped(BufferedSampler):
+    """The base of samplers that keep a uniform reservoir for each group."""
+
     _MOST_AT_ONCE = 2**18
 
     @property
@@ -111,7 +113,7 @@ class Stratified(_Grouped):
         self._hold((item, stratum))
 
     def extend(self, items: Iterable[Any], strata: PerItem) -> None:
-        """`strata` has a label for each item, or is a function that gives it."""
+        """Add many items. `strata` has a label for each item, or is a function that gives it."""
         self._feed(items, strata)
 
     def _absorb(self, batch: Batch, *columns: NDArray[Any]) -> None:

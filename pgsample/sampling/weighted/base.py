@@ -30,7 +30,10 @@ def or_ones(weights: PerItem | None, items: Iterable[Any]) -> PerItem:
 
 
 class WeightedSampler(BufferedSampler):
-    """`_absorb` takes its items once and in order, and before that changes only `_UNDONE`."""
+    """The base of samplers that take a weight with each item.
+
+    `_absorb` takes its items once and in order, and before that changes only `_UNDONE`.
+    """
 
     _FIELDS = (WEIGHTS,)
     _UNDONE: ClassVar[tuple[str, ...]] = ()
@@ -39,7 +42,7 @@ class WeightedSampler(BufferedSampler):
         self._hold((item, one_weight(weight)))
 
     def extend(self, items: Iterable[Any], weights: PerItem | None = None) -> None:
-        """`weights` has a number for each item, or is a function that gives it."""
+        """Add many items. `weights` has a number for each item, or is a function that gives it."""
         if weights is None and not isinstance(items, Sized):  # spares a call for each item
             size = 2 * self._buffer_size
             read_blocks(iterate("items", items), size, lambda block, _: self.extend(block))
@@ -85,7 +88,7 @@ def weight_blocks(weights: Iterable[Any]) -> Iterator[Floats]:
 
 
 def read_only(weights: Floats) -> Floats:
-    """Numba would compile a loop again for arrays that can be written, or that have strides."""
+    """A contiguous view that cannot be written: Numba would compile again for any other array."""
     view = np.ascontiguousarray(weights).view()
     view.flags.writeable = False
     return view

@@ -25,8 +25,8 @@ from pgsample.sampling._input.checks import (
 )
 from pgsample.sampling._input.per_item import PerItem
 from pgsample.sampling.weighted.base import WEIGHTS, or_ones
+from pgsample.sampling.weighted.exponential_keys import log_ratio, smallest
 from pgsample.sampling.weighted.keyed import KeyedSampler
-from pgsample.sampling.weighted.race import log_ratio, smallest
 
 
 class ForwardDecay(KeyedSampler):

@@ -1,4 +1,4 @@
-"""A-ExpJ (Efraimidis and Spirakis, IPL 97(5), 2006), on the logarithmic keys of `race`."""
+"""A-ExpJ (Efraimidis and Spirakis, IPL 97(5), 2006), on the logarithmic `exponential_keys`."""
 
 import math
 from typing import Any, Self
@@ -24,7 +24,10 @@ def _jump(
     size: int,
     left: float,
 ) -> tuple[Integers, Integers, int, float]:
-    """The heap holds negated keys. `left` is what remains of the jump, or 0 if none is drawn."""
+    """Run A-ExpJ over a batch of weights.
+
+    The heap holds negated keys. `left` is what remains of the jump, or 0 if none is drawn.
+    """
     taken, places = np.empty(len(weights), np.int64), np.empty(len(weights), np.int64)
     count = 0
     # The square root of the time to beat, which unlike the time itself cannot overflow.
@@ -59,7 +62,7 @@ class AExpJ(WeightedSampler):
 
     @property
     def sample(self) -> list[Any]:
-        """In order of drawing."""
+        """The sample, in order of drawing."""
         self._flush()
         order = np.argsort(-self._heap[: self._size])
         return [self._items[slot] for slot in self._slots[order].tolist()]

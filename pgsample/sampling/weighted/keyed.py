@@ -11,12 +11,14 @@ from pgsample.sampling._input.checks import Floats
 
 
 class KeyedSampler(BufferedSampler):
+    """A sampler that keeps the items with the smallest keys."""
+
     # Estimators also need the smallest key that is not in the sample.
     _SPARE_KEYS: ClassVar[int] = 0
 
     @property
     def sample(self) -> list[Any]:
-        """In order of key, so that its first j items are a sample of j."""
+        """The sample, in order of key, so that its first j items are a sample of j."""
         self._settle()
         return self._items[: self.k]
 

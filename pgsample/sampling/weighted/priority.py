@@ -6,9 +6,9 @@ import numpy as np
 
 from pgsample.sampling._input.batches import Batch
 from pgsample.sampling._input.checks import Floats
+from pgsample.sampling.weighted.exponential_keys import smallest_ratios
 from pgsample.sampling.weighted.keyed import KeyedSampler
 from pgsample.sampling.weighted.proportional import Kept, ProportionalSampler
-from pgsample.sampling.weighted.race import leaders
 
 
 class PrioritySampler(ProportionalSampler, KeyedSampler):
@@ -30,7 +30,7 @@ class PrioritySampler(ProportionalSampler, KeyedSampler):
     def _absorb(self, batch: Batch, *columns: Floats) -> None:
         weights = columns[0]
         uniforms = 1 - self._rng.random(len(batch))
-        offsets, keys = leaders(uniforms, weights, self._capacity, self._threshold)
+        offsets, keys = smallest_ratios(uniforms, weights, self._capacity, self._threshold)
         entries: list[Any] = list(zip(batch.take(offsets), weights[offsets].tolist(), strict=True))
         self._enter(keys, entries)
         self._total += float(weights.sum())

@@ -17,7 +17,14 @@ _HARMLESS_WEIGHT = 1e280
 
 
 class Kept(NamedTuple):
-    """An item's chance is min(1, weight / threshold)."""
+    """The sampled items, each with the chance min(1, weight / threshold).
+
+    Attributes
+    ----------
+    items : the sample
+    weights : the weight that each item came with
+    threshold : the weight from which an item is certain to be kept
+    """
 
     items: list[Any]
     weights: Floats
@@ -25,6 +32,8 @@ class Kept(NamedTuple):
 
 
 class ProportionalSampler(WeightedSampler):
+    """A sampler that knows each kept item's chance, and so can estimate sums."""
+
     @property
     def sample(self) -> list[Any]:
         return self._kept().items

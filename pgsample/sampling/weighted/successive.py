@@ -10,8 +10,8 @@ from pgsample.arrays import Integers
 from pgsample.sampling._input.batches import Batch, lengths_differ
 from pgsample.sampling._input.checks import Floats, many_weights
 from pgsample.sampling.weighted.base import WeightedSampler, weight_blocks
+from pgsample.sampling.weighted.exponential_keys import draw_keys, draw_keys_by_group
 from pgsample.sampling.weighted.keyed import KeyedSampler
-from pgsample.sampling.weighted.race import race, race_in_teams
 
 
 class WeightedReservoir(KeyedSampler, WeightedSampler):
@@ -23,7 +23,9 @@ class WeightedReservoir(KeyedSampler, WeightedSampler):
     _MOST_AT_ONCE = 2**24
 
     def _absorb(self, batch: Batch, *columns: Floats) -> None:
-        offsets, keys = race_in_teams(self._rng, columns[0], self.k, self._threshold, self._seen)
+        offsets, keys = draw_keys_by_group(
+            self._rng, columns[0], self.k, self._threshold, self._seen
+        )
         self._enter(keys, batch.take(offsets))
 
 
@@ -35,8 +37,8 @@ def successive_offsets(rng: np.random.Generator, length: int, k: int, weights: A
     ):
         if seen + len(block) > length:
             raise lengths_differ("weights", "more")
-        winners, their_keys = race_in_teams(rng, block, k, threshold, seen)
-        offsets, keys = np.append(offsets, seen + winners), np.append(keys, their_keys)
+        kept, their_keys = draw_keys_by_group(rng, block, k, threshold, seen)
+        offsets, keys = np.append(offsets, seen + kept), np.append(keys, their_keys)
         seen += len(block)
         if len(keys) > 1.2 * k:
             kept = keys.argpartition(k)[:k]
@@ -53,7 +55,7 @@ class BottomK(KeyedSampler, WeightedSampler):
     """
 
     def _absorb(self, batch: Batch, *columns: Floats) -> None:
-        offsets, keys = race(self._rng, columns[0], self.k, self._threshold)
+        offsets, keys = draw_keys(self._rng, columns[0], self.k, self._threshold)
         self._enter(keys, batch.take(offsets))
 
 

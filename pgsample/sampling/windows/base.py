@@ -28,13 +28,16 @@ _LONGEST_WINDOW = 2**53
 
 
 class WindowSampler(BufferedSampler):
-    """Subclasses reason about positions in the stream; this class keeps the items at them."""
+    """The base of samplers of a sliding window.
+
+    Subclasses reason about positions in the stream; this class keeps the items at them.
+    """
 
     _SETTINGS: ClassVar[tuple[str, ...]] = ("k", "window")
 
     @property
     def sample(self) -> list[Any]:
-        """In order of arrival."""
+        """The sample, in order of arrival."""
         self._flush()
         if not len(self._positions):
             return []
@@ -68,6 +71,8 @@ class WindowSampler(BufferedSampler):
 
 
 class CountWindowSampler(WindowSampler):
+    """A sampler of the last `window` items."""
+
     def __init__(self, k: int, window: int, *, rng: Seed = None) -> None:
         self.window = whole("window", window, least=1)
         if self.window > _LONGEST_WINDOW:
@@ -82,7 +87,7 @@ class CountWindowSampler(WindowSampler):
 
 
 class TimeWindowSampler(WindowSampler):
-    """The window holds the items with now - window < time. Times must not go back."""
+    """A sampler of the items with now - window < time. Times must not go back."""
 
     _FIELDS = (Field("times", many_times),)
 

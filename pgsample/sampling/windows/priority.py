@@ -10,7 +10,7 @@ from pgsample.sampling.windows.base import TimeWindowSampler
 
 
 @compiled
-def _contenders(priorities: Floats, k: int) -> Integers:
+def _candidates(priorities: Floats, k: int) -> Integers:
     """The items that fewer than k later items outrank; no other can ever be sampled."""
     heap, slots = np.empty(k), np.empty(k, np.int64)
     kept = np.empty(len(priorities), np.int64)
@@ -44,7 +44,7 @@ class PriorityWindow(TimeWindowSampler):
         self._candidates = np.concatenate([self._candidates, self._seen + active])
         self._times = np.concatenate([self._times, times[active]])
         self._priorities = np.concatenate([self._priorities, self._rng.random(len(active))])
-        self._keep(_contenders(self._priorities, min(self.k, len(self._priorities))))
+        self._keep(_candidates(self._priorities, min(self.k, len(self._priorities))))
 
     def _expire(self) -> Integers:
         self._keep(np.flatnonzero(self._is_active(self._times)))
