@@ -12,9 +12,8 @@ from hypothesis import strategies as st
 from pgsample import option_names
 from pgsample.sampling import joint_test, sample_lines, sample_records
 from pgsample.sampling.files import streams, table_file
-from pgsample.sampling.files.dialect import Dialect
 from pgsample.sampling.files.lines import Lines
-from pgsample.sampling.files.records import Records
+from pgsample.sampling.files.records import Dialect, Records
 
 EVERYTHING = 10**9
 

@@ -8,7 +8,7 @@ from itertools import islice
 
 from pgsample.errors import UsageError
 from pgsample.option_names import option
-from pgsample.sampling.files.dialect import Dialect
+from pgsample.sampling.files.records import Dialect
 
 _DELIMITERS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
 _MOST_RECORDS = 100
@@ -19,9 +19,7 @@ def choose_delimiter(
 ) -> str:
     """The delimiter that splits the first records alike; a comma for a file of one column."""
     lines = start.splitlines(keepends=True)
-    if is_partial and len(lines) > 1:
-        lines.pop()  # it is cut short
-    widths = {mark: _widths(lines, Dialect(mark, quotes)) for mark in _DELIMITERS}
+    widths = {mark: _widths(lines, Dialect(mark, quotes), is_partial) for mark in _DELIMITERS}
     fits = {mark: _fit(found) for mark, found in widths.items()}
     best, *rivals = (mark for mark in fits if fits[mark] == max(fits.values()))
     if not fits[best] or (best in ";|" and widths[best][0] == 1 and _is_one_column(lines)):
@@ -41,9 +39,10 @@ def choose_delimiter(
     return best
 
 
-def _widths(lines: list[bytes], dialect: Dialect) -> list[int]:
+def _widths(lines: list[bytes], dialect: Dialect, is_partial: bool) -> list[int]:
     rows = (row for row in dialect.reader(lines, strict=False) if "".join(row).strip(" \t"))
-    return list(map(len, islice(rows, _MOST_RECORDS)))
+    widths = list(map(len, islice(rows, _MOST_RECORDS + is_partial)))
+    return widths[:-1] if is_partial and len(widths) > 1 else widths  # the last may be cut short
 
 
 def _fit(widths: list[int]) -> int:

@@ -1,5 +1,8 @@
 """The CSV records in a block of bytes: the lines that the csv module reads for each row."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib.util import find_spec, module_from_spec
 from itertools import chain, repeat
 from typing import Any
 
@@ -7,7 +10,28 @@ import numpy as np
 
 from pgsample.arrays import Integers
 from pgsample.sampling._input.batches import Batch, objects
-from pgsample.sampling.files.dialect import Dialect, csv
+
+# The limit on a field, 128 KiB, is state of the module. An instance of our own can lift it
+# without changing it for the rest of the process, even for a moment.
+_spec: Any = find_spec("_csv")
+csv: Any = module_from_spec(_spec)
+_spec.loader.exec_module(csv)
+csv.field_size_limit(2**31 - 1)
+_STRAY_QUOTE = 'text follows the quote that closes a field; write a quote in a field as ""'
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """A file's delimiter, and whether quotes may enclose a field."""
+
+    delimiter: str
+    quotes: bool = True
+
+    def reader(self, lines: Iterable[bytes], *, strict: bool = True) -> Any:
+        """A `csv.reader`. Bytes that are not UTF-8 are escaped, so unequal fields stay unequal."""
+        text = map(bytes.decode, lines, repeat("utf-8"), repeat("surrogateescape"))
+        quoting = csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE
+        return csv.reader(text, delimiter=self.delimiter, quoting=quoting, strict=strict)
 
 
 class Records(Batch):
@@ -30,9 +54,7 @@ class Records(Batch):
         lines = self._lines = data.splitlines(keepends=True)
         # A last CR may be the first half of a CRLF.
         cut_short = b"" if is_last or data.endswith(b"\n") else lines.pop()
-        # The lines before a closing quote that text follows, and before a record that never ends.
-        self.stray_quote: int | None = None
-        self.unclosed: int | None = None
+        self.fault: tuple[int, str] | None = None  # the lines before a misplaced quote, and why
         if column is None and not (dialect.quotes and b'"' in data):
             edges, values = np.arange(len(lines) + 1), objects([])  # each line is a record
         else:
@@ -72,7 +94,7 @@ class Records(Batch):
             edges.pop()
         except csv.Error:
             if reader.line_num <= len(self._lines):
-                self.stray_quote = reader.line_num - 1
+                self.fault = reader.line_num - 1, _STRAY_QUOTE
             elif is_last:
-                self.unclosed = edges[-1]
+                self.fault = edges[-1], "a quoted field never ends; close the quote"
         return np.array(edges), objects(values)

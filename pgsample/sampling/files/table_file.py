@@ -11,8 +11,7 @@ from pgsample.errors import UsageError
 from pgsample.option_names import option
 from pgsample.sampling._input.checks import Floats
 from pgsample.sampling.files.delimiters import choose_delimiter
-from pgsample.sampling.files.dialect import Dialect
-from pgsample.sampling.files.records import Records
+from pgsample.sampling.files.records import Dialect, Records
 from pgsample.sampling.files.streams import BLOCK_BYTES, blocks, is_text
 
 _SHOWN = 40
@@ -61,27 +60,20 @@ class TableFile:
         """Blocks of records with their values in `column`. `header` and `names` are set first."""
         no_quotes = f"or use {option('quotes', False)} if quotes are plain text here"
 
-        def parse(data: bytes, is_last: bool, index: int | None) -> Records:
-            block = Records(data, is_last, self.dialect, seen(), index, len(self.names))
-            if block.stray_quote is not None:
-                what = 'text follows the quote that closes a field; write a quote in a field as ""'
-                raise self._fault(block.stray_quote, f"{what}, {no_quotes}")
-            if block.unclosed is not None:
-                what = "a quoted field never ends; close the quote"
-                raise self._fault(block.unclosed, f"{what}, {no_quotes}")
-            return block
-
-        def read(data: bytearray, is_last: bool) -> Records:
-            if is_first := not self.names:
-                if not len(block := parse(bytes(data), is_last, None)):
-                    return block
+        def parse(data: bytearray, is_last: bool) -> Records:
+            index = self._index(column) if self.names and column is not None else None
+            block = Records(bytes(data), is_last, self.dialect, seen(), index, len(self.names))
+            if block.fault:
+                raise self._fault(block.fault[0], f"{block.fault[1]}, {no_quotes}")
+            if len(block) and not self.names:
                 self._read_header(block)
-            block = parse(bytes(data), is_last, None if column is None else self._index(column))
-            if is_first and self._has_header:
-                block.drop_first()
+                if column is not None:  # only now is its place known
+                    block = parse(data, is_last)
+                if self._has_header:
+                    block.drop_first()
             return block
 
-        for block in blocks(self._stream, read, f"close the quote, {no_quotes}", self._start):
+        for block in blocks(self._stream, parse, f"close the quote, {no_quotes}", self._start):
             if self.names:
                 yield block
             self._lines += block.lines_used
