@@ -13,7 +13,10 @@ _MOST_ORIGINS = 1024
 
 
 class Sampler(ABC):
-    """Feed it with `add` or `extend`, and read `sample` at any time. Not thread-safe."""
+    """The base of all samplers.
+
+    Feed it with `add` or `extend`, and read `sample` at any time. Not thread-safe.
+    """
 
     # The public attributes that `repr` shows, and that samplers must share to be merged.
     _SETTINGS: ClassVar[tuple[str, ...]] = ("k",)
@@ -47,11 +50,6 @@ class Sampler(ABC):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return state.reduce(self)
-
-    def _upgrade(self, version: int) -> None:
-        """Supply what a pickle of an older format lacks."""
-        if version < 2:
-            self._absorbed = ()
 
     def _reading_rng(self) -> np.random.Generator:
         """Random numbers that stay the same until the sampler changes, as its sample should."""

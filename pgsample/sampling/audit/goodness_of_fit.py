@@ -20,6 +20,7 @@ import numpy as np
 from scipy import special
 
 from pgsample.errors import UsageError
+from pgsample.option_names import option
 
 SamplerFunction = Callable[[range, int, np.random.Generator], Iterable[Any]]
 Seed = np.random.Generator | int | None
@@ -34,7 +35,21 @@ _LEAST_EXPECTED = 5
 
 @dataclass(frozen=True)
 class AuditResult:
-    """The counts are by item, or by subset in the order of `cells`."""
+    """The outcome of one statistical test of a sampler.
+
+    Attributes
+    ----------
+    test : which test: "marginal", "joint" or "inclusion"
+    runs : how many samples were drawn
+    statistic : the test statistic; infinite if a sample was impossible
+    degrees_of_freedom : those of the chi-squared distribution; None for the inclusion test
+    p_value : the chance of so poor a fit from a correct sampler
+    alpha : the p-value below which the test fails
+    cells : the items, or the subsets, that were counted
+    observed : how often each cell was drawn
+    expected : how often a correct sampler draws each cell, on average
+    passed : whether `p_value` is at least `alpha`
+    """
 
     test: str
     runs: int
@@ -60,7 +75,7 @@ def marginal_test(
     rng: Seed = None,
     alpha: float = DEFAULT_ALPHA,
 ) -> AuditResult:
-    """Is each of n items chosen with probability k/n?
+    """Test whether each of n items is chosen with probability k/n.
 
     Within a run the items exclude one another, so Pearson's sum is (n-k)/(n-1) times a
     chi-squared variable, and is scaled back. That assumes pairs are as likely as in a uniform
@@ -87,7 +102,7 @@ def joint_test(
     alpha: float = DEFAULT_ALPHA,
     probabilities: Mapping[Subset, float] | None = None,
 ) -> AuditResult:
-    """Is every subset of k items equally likely, or as likely as `probabilities` says?
+    """Test whether every subset of k items is equally likely, or as `probabilities` says.
 
     Its keys are ascending tuples. One sample that it does not list fails the test.
     """
@@ -96,7 +111,7 @@ def joint_test(
         if n > MAX_SUBSETS or math.comb(n, k) > MAX_SUBSETS:
             raise UsageError(
                 f"{k} of {n} items make more than {MAX_SUBSETS:,} subsets, too many to count. "
-                "Use a smaller n."
+                f"Use a smaller {option('n', flag='-n')}."
             )
         probabilities = dict.fromkeys(combinations(range(n), k), 1 / math.comb(n, k))
     cells = [subset for subset, chance in probabilities.items() if chance > 0]
@@ -123,7 +138,7 @@ def inclusion_test(
     rng: Seed = None,
     alpha: float = DEFAULT_ALPHA,
 ) -> AuditResult:
-    """Is item i chosen with probability `probabilities[i]`?
+    """Test whether item i is chosen with probability `probabilities[i]`.
 
     Each count gets an exact binomial test, and Bonferroni's bound joins them, which holds however
     the items depend on one another. The statistic is the worst item's distance in standard errors.
@@ -163,15 +178,20 @@ def successive_probabilities(weights: Sequence[float], k: int) -> dict[Subset, f
 
 def _check_sizes(n: int, k: int) -> None:
     if not (isinstance(n, Integral) and isinstance(k, Integral) and 0 < k < n):
-        raise UsageError(f"An audit needs whole numbers with 0 < k < n, not k={k!r} and n={n!r}.")
+        raise UsageError(
+            "An audit needs whole numbers with 0 < k < n, "
+            f"not {option('k', k, flag='-k')} and {option('n', n, flag='-n')}."
+        )
 
 
 def _check_runs(runs: int, least_chance: float, alpha: float) -> None:
     if not 0 < alpha < 1:
-        raise UsageError(f"alpha must lie between 0 and 1, not {alpha!r}.")
+        raise UsageError(f"{option('alpha')} must lie between 0 and 1, not {alpha!r}.")
     needed = math.ceil(_LEAST_EXPECTED / least_chance)
     if not isinstance(runs, Integral) or runs < needed:
-        raise UsageError(f"This audit needs at least {needed:,} runs, not {runs!r}.")
+        raise UsageError(
+            f"{option('runs')} must be at least {needed:,} for this audit, not {runs!r}."
+        )
 
 
 def _count_samples(
