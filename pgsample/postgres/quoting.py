@@ -1,12 +1,39 @@
-"""Names and values as SQL text."""
+"""Names and values as SQL text.
+
+What is sent to the server is quoted by psycopg. What is printed for a person to run is quoted by
+the `script_` functions, because psycopg leaves line breaks and terminal escapes as they are.
+"""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+
+from psycopg import sql
+
+from pgsample.errors import UsageError
+
+SettingValue = str | int | tuple[str, ...]
 
 
 def identifier(*parts: str) -> str:
     """A possibly qualified name, always quoted."""
-    return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
+    try:
+        return sql.Identifier(*parts).as_string()
+    except UnicodeEncodeError:
+        raise UsageError("A name is not valid UTF-8; retype it.") from None
+
+
+def literal(value: str | int) -> str:
+    return sql.quote(value)
+
+
+def set_statements(settings: Mapping[str, SettingValue], *, local: bool) -> list[str]:
+    """A SET for each setting. A tuple is a list, such as the schemas of search_path."""
+    command = "SET LOCAL" if local else "SET"
+    return [
+        f"{command} {name} = "
+        + ", ".join(map(literal, value if isinstance(value, tuple) else [value]))
+        for name, value in settings.items()
+    ]
 
 
 def array_text(values: Iterable[str], delimiter: str = ",") -> str:
@@ -28,9 +55,9 @@ def array_elements(text: str, delimiter: str = ",") -> list[str]:
     ]
 
 
-def is_null(sql: str) -> str:
-    """IS NULL would also be true of a record whose fields are all NULL."""
-    return f"({sql} IS NOT DISTINCT FROM NULL)"
+def is_null(value: str) -> str:
+    """A test for NULL. IS NULL would also be true of a record whose fields are all NULL."""
+    return f"({value} IS NOT DISTINCT FROM NULL)"
 
 
 def script_name(*parts: str) -> str:
@@ -50,8 +77,8 @@ def script_name(*parts: str) -> str:
     )
 
 
-def literal(text: str) -> str:
-    """Invisible characters are escaped, so that it is safe to print and to paste."""
+def script_literal(text: str) -> str:
+    """A string with its invisible characters escaped, so that it is safe to print and paste."""
     quoted = text.replace("'", "''")
     if text.isprintable() and "\\" not in text:
         return f"'{quoted}'"

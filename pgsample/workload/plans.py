@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from pgsample.errors import AccessError, ServerError
+from pgsample.postgres.connection.server import Server
 from pgsample.postgres.connection.session import Query, Session
-from pgsample.postgres.connection.snapshot import Server
 from pgsample.workload.statements import Statement
 
 # These messages name an object. Others may quote a constant of the statement.
@@ -23,7 +23,17 @@ _PROBLEMS = {
 
 @dataclass(frozen=True)
 class PlanNode:
-    """Conditions and aliases are left out, since they can hold data values."""
+    """One step of a plan. Conditions and aliases are left out, since they can hold data values.
+
+    Attributes
+    ----------
+    depth : the number of steps above it; 0 for the top one
+    operation : what it does, such as "Seq Scan" or "Hash Join (Left)"
+    table : the table that it reads or writes, if any
+    index : the index that it reads, if any
+    rows : the rows that the planner expects from it
+    cost : its total cost, in the planner's units
+    """
 
     depth: int
     operation: str
@@ -35,14 +45,20 @@ class PlanNode:
 
 @dataclass(frozen=True)
 class Plan:
-    """`nodes` are in EXPLAIN's order. There are none if there is a `problem`."""
+    """The planner's choice for one statement.
+
+    Attributes
+    ----------
+    nodes : the steps, in EXPLAIN's order; none if there is a problem
+    problem : why the statement could not be planned, or None
+    """
 
     nodes: tuple[PlanNode, ...] = ()
     problem: str | None = None
 
 
 def plan_statements(session: Session, statements: Sequence[Statement]) -> list[Plan]:
-    """Turns the open transaction read-only for good, since planning may call functions."""
+    """The plans. The open transaction turns read-only: planning may call functions."""
     session.script(["SET TRANSACTION READ ONLY", "SAVEPOINT unlocked"])
     return [_plan(session, statement) for statement in statements]
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pgsample.arguments import as_list
 from pgsample.errors import UsageError
+from pgsample.option_names import option
 from pgsample.text_files import read_text
 
 _TOKEN = re.compile(
@@ -33,6 +34,8 @@ _OWN_EXPLAIN = re.compile(
 
 @dataclass(frozen=True)
 class Statement:
+    """One SQL statement, and the line that it starts on."""
+
     line: int
     sql: str
 
@@ -43,7 +46,7 @@ class Statement:
 
 
 def split_statements(text: str) -> Iterator[Statement]:
-    """Comments become spaces, and an EXPLAIN that the user wrote is dropped."""
+    """The statements of a text. Comments become spaces, and a leading EXPLAIN is dropped."""
     tokens: list[str] = []
     at, line, counted_to = 0, 1, 0
     while True:
@@ -81,15 +84,17 @@ Queries = str | Iterable[str] | os.PathLike[str]
 
 
 def statements_of(queries: Queries) -> list[Statement]:
-    """`queries` is SQL text, several such texts, or the path of a file."""
+    """The statements in SQL text, in several such texts, or in the file at a path."""
     if isinstance(queries, os.PathLike):
         name, text = os.fspath(queries), read_text(Path(queries), MAX_QUERY_BYTES)
     else:
         texts = as_list(queries)
         if not all(isinstance(each, str) for each in texts):
-            raise UsageError("queries must be SQL text, a list of such texts, or a Path.")
+            raise UsageError(
+                f"{option('queries')} must be SQL text, a list of such texts, or a Path."
+            )
         # The line break ends a trailing comment.
-        name, text = "queries", "\n;".join(texts)
+        name, text = option("queries"), "\n;".join(texts)
     statements = list(split_statements(text))
     if not any(statement.can_be_planned for statement in statements):
         raise UsageError(f"{name} holds no query; write one or more, each ending in a semicolon.")

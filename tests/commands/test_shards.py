@@ -71,3 +71,17 @@ def test_one_failing_shard_stops_the_others(shards):
         pgsample.distinct(dsns(shards), "t", expressions=slow_or_failing)
     sleeping = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
     assert shards[0].value(sleeping) == 0
+
+
+@pytest.mark.parametrize("change", ["DROP TABLE t", "ALTER TABLE t DROP id", "TRUNCATE t"])
+def test_a_table_that_changes_on_one_shard_is_reported(shards, db, change):
+    db.execute("CREATE TABLE t AS SELECT generate_series(1, 200000) AS id")
+    once = iter([change])
+
+    def alter(*_):
+        db.execute(next(once, "SELECT"))
+
+    with pytest.raises(pgsample.IncompleteError, match=r"Shard 2: .*while it was being read"):
+        pgsample.distinct(
+            [shards[0].dsn, db.dsn], "t", columns="id", truth="sketch", progress=alter
+        )

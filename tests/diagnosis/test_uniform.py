@@ -9,7 +9,7 @@ from scipy import stats
 from pgsample.diagnosis.samples import uniform
 from pgsample.diagnosis.samples.two_stage import two_stage_sample
 from pgsample.postgres.connection.limits import Limits
-from pgsample.postgres.connection.snapshot import connect
+from pgsample.postgres.connection.server import connect
 from pgsample.postgres.heap.opening import read_table
 from pgsample.sampling.audit.goodness_of_fit import joint_test
 

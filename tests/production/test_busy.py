@@ -89,7 +89,7 @@ def test_a_partition_detached_midway(db):
 def test_a_locked_table_is_given_up_soon(loaded):
     with psycopg.connect(loaded.dsn) as other:
         other.execute("LOCK TABLE t")
-        with pytest.raises(pgsample.IncompleteError, match="--lock-timeout"):
+        with pytest.raises(pgsample.IncompleteError, match="`lock_timeout`"):
             pgsample.report(loaded.dsn, "t", lock_timeout=0.1)
 
 
@@ -107,7 +107,7 @@ def test_no_lock_is_held_between_statements(loaded):
 
 def test_time_limits(loaded):
     slow = {"expressions": "pg_sleep(0.01)::text"}
-    with pytest.raises(pgsample.IncompleteError, match="--statement-timeout"):
+    with pytest.raises(pgsample.IncompleteError, match="`statement_timeout`"):
         pgsample.distinct(loaded.dsn, "t", statement_timeout=0.2, **slow)
     with pytest.raises(pgsample.IncompleteError, match=r"time limit of 0\.3 s"):
         pgsample.distinct(loaded.dsn, "t", time_limit=0.3, **slow)

@@ -65,8 +65,9 @@ def test_pgbouncer_in_transaction_mode_is_left_as_it_was(loaded, pool_size):
 
 
 @pytest.mark.production
-def test_a_hot_standby_and_its_recovery_conflicts(bindir):
+def test_a_hot_standby_and_its_recovery_conflicts(bindir, loaded):
     replicating = {"wal_level": "replica", "max_wal_senders": "4"}
+    loaded.execute("TRUNCATE t; INSERT INTO t (key) VALUES (-1)")
     with Cluster(bindir, settings=replicating) as primary, primary.database() as db:
         db.execute(TABLE + "; CREATE TABLE churn (n int); CREATE UNLOGGED TABLE scratch (n int)")
         impatient = {"max_standby_streaming_delay": "0"}
@@ -92,6 +93,13 @@ def test_a_hot_standby_and_its_recovery_conflicts(bindir):
                 conflict = midway(vacuum_away_what_the_snapshot_needs)
                 report = pgsample.report(dsn, "t", runs=3, jobs=jobs, progress=conflict)
                 assert counts(report) == COUNTS
+                assert standby.read_bootlog().count("conflict with recovery") > logged
+
+                logged = standby.read_bootlog().count("conflict with recovery")
+                conflict = midway(vacuum_away_what_the_snapshot_needs)
+                options = {"columns": "key", "truth": "sketch", "jobs": jobs, "progress": conflict}
+                union = pgsample.distinct([loaded.dsn, dsn], "t", **options)
+                assert counts(union) == {"key": COUNTS["key"] + 1}
                 assert standby.read_bootlog().count("conflict with recovery") > logged
             with pytest.raises(pgsample.UnsupportedError, match="unlogged"):
                 pgsample.report(dsn, "scratch")

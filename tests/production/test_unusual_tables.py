@@ -74,7 +74,7 @@ def test_2000_indexed_partitions_stay_clear_of_the_lock_table(db):
         assert counts(pgsample.report(db.dsn, "t", runs=21)) == real
         assert counts(pgsample.distinct(db.dsn, "t", truth="sketch")) == real
         ours = pgsample.analyze(db.dsn, "t").columns
-        with pytest.raises(pgsample.UnsupportedError, match="--truth sketch"):
+        with pytest.raises(pgsample.UnsupportedError, match="`truth='sketch'`"):
             pgsample.distinct(db.dsn, "t", truth="exact")
     finally:
         stop.set()

@@ -1,5 +1,6 @@
 """Sharpen a loose page estimate with a foreign key or a B-tree, within an allowance of pages."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +18,7 @@ from pgsample.estimation.distinct.probing import (
 )
 from pgsample.estimation.distinct.totals import estimate_total
 from pgsample.postgres.catalog.constraints import Btree, Constraints
-from pgsample.postgres.catalog.description import check_unchanged, describe
+from pgsample.postgres.heap.opening import open_table
 from pgsample.postgres.heap.positions import count_rows
 from pgsample.postgres.heap.probes import pages_of_values, skip_count
 from pgsample.postgres.heap.reader import Reader, joined
@@ -27,6 +28,8 @@ _MOST_PARENT_PAGES = 2000
 _MOST_HOPS = 5000
 _MOST_PROBED_ROWS = 5000
 _MOST_PROBES_AT_ONCE = 400
+
+logger = logging.getLogger(__name__)
 
 
 def sharpen(
@@ -62,17 +65,18 @@ def sharpen(
 def _under_parent(
     reader: Reader, count: DistinctCount, parent: str, most_pages: int, rng: np.random.Generator
 ) -> DistinctCount:
-    """No more values than the parent has rows: a hard bound if all of those were counted."""
+    """The count, capped by the referenced table's rows: a hard bound if all were counted."""
     try:
-        table = describe(reader.snapshot, parent)
-        size = min(most_pages // table.fan_out or 1, table.pages)
-        pages = np.sort(rng.choice(table.pages, size, replace=False))
-        counted = count_rows(Reader(reader.snapshot, table), pages_at(table.heaps, pages))
-        check_unchanged(reader.snapshot, table)
-    except (AccessError, UsageError, IncompleteError):
+        with open_table([reader.snapshot], parent) as [parent_reader]:
+            table = parent_reader.table
+            size = min(most_pages // table.fan_out or 1, table.pages)
+            pages = np.sort(rng.choice(table.pages, size, replace=False))
+            counted = count_rows(parent_reader, pages_at(table.heaps, pages))
+    except (AccessError, UsageError, IncompleteError) as error:
         # The estimate stands without it, unless it is our own snapshot that has been lost.
         if reader.snapshot.server.session.connection.closed:
             raise
+        logger.info("Estimating without the referenced table %s: %s", parent, error)
         return count
     reader.pages_of_other_tables += size
     rows = estimate_total(table.pages, pages, joined([member.counts for member in counted]))
@@ -96,6 +100,7 @@ def probe(
     rng: np.random.Generator,
     good_enough: GoodEnough,
 ) -> PageEstimate | None:
+    """An estimate from looking sampled values up in the index; None if none is affordable."""
     sample = outcome.sample
     if not len(sample.values):
         return None

@@ -1,17 +1,18 @@
-"""Commands that take one database or several shards."""
+"""Read a table from one database or from several shards."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeAlias, TypeVar
 
 from pgsample.errors import UnsupportedError, UsageError
+from pgsample.option_names import option
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.limits import Limits
-from pgsample.postgres.connection.snapshot import connect
-from pgsample.postgres.connection.sources import Source, TableName, table_name
+from pgsample.postgres.connection.server import connect
+from pgsample.postgres.connection.sources import Source, TableName
 from pgsample.postgres.heap.identity import has_identity
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.heap.reader import Reader
-from pgsample.postgres.heap.shards import ShardedReader, open_shards
+from pgsample.postgres.heap.shards import ShardedReader, read_union
 
 Sources: TypeAlias = "Source | list[Source] | tuple[Source, ...] | list[str]"
 Result = TypeVar("Result")
@@ -28,18 +29,17 @@ def read_shards(
     if len(listed) == 1:
         with connect(listed[0], limits) as server:
             return read_table(server, table, work)
-    with open_shards(listed, table_name(table), limits) as reader:
-        return work(reader)
+    return read_union(listed, table, work, limits)
 
 
 def check_countable(reader: Reader, columns: Sequence[Column], truth: str) -> None:
-    """Across shards, only hashes tell whether two values are equal."""
+    """Refuse what cannot be counted across shards, where only hashes tell values apart."""
     if not isinstance(reader, ShardedReader):
         return
     if truth == "exact":
         raise UnsupportedError(
-            "An exact count needs all values on one server; for shards use --truth sketch, "
-            "which is exact up to 40,000 values and within 1% beyond."
+            "An exact count needs all values on one server; for shards use "
+            f"{option('truth', 'sketch')}, which is exact up to 40,000 values and within 1% beyond."
         )
     if len({shard.snapshot.server.encoding for shard in reader.shards}) > 1:
         raise UnsupportedError(
@@ -54,5 +54,6 @@ def check_countable(reader: Reader, columns: Sequence[Column], truth: str) -> No
         if column.type.has_equality and not has_identity(column):
             raise UnsupportedError(
                 f"Values of {column.display_name} can be compared only within one server; "
-                "choose other columns with -c, or count its text with -e."
+                f"choose other columns with {option('columns')}, or count its text with "
+                f"{option('expressions')}."
             )

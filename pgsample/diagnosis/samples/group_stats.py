@@ -18,6 +18,16 @@ _MOST_CELLS = 6_000_000
 
 @dataclass(frozen=True)
 class GroupStats:
+    """The distinct count that extended statistics hold for a group of columns.
+
+    Attributes
+    ----------
+    name : the group as SQL would write it, such as "(city, zip)"
+    members : the names of its columns
+    inherited : whether the count includes the table's children
+    n_distinct : the estimated number of distinct combinations
+    """
+
     name: str
     members: tuple[str, ...]
     inherited: bool
@@ -27,7 +37,7 @@ class GroupStats:
 def group_statistics(
     reader: Reader, table: Table, sample: TwoStageSample, analyzed: Sequence[Column]
 ) -> Iterator[GroupStats]:
-    """NULL is a value like any other here, and no value is too wide."""
+    """Each group's count in the sample. NULL is a value like any other, and none is too wide."""
     groups = [group.column for group in read_groups(reader.snapshot, table, analyzed)]
     for batch in in_batches(groups, sample.rows, _MOST_CELLS):
         _, read = read_codes(reader, "Reading groups", sample.slices, batch)

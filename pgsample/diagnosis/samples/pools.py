@@ -29,7 +29,10 @@ _MOST_EXACT_PAGES = 1_000_000
 
 @dataclass(frozen=True)
 class Pool:
-    """An overlap is the share of a sample's variance that all draws have in common."""
+    """Rows that were read once, and the way to draw a sample from them.
+
+    An overlap is the share of a sample's variance that all draws have in common.
+    """
 
     slices: Sequence[Slice]
     rows: int
@@ -46,11 +49,11 @@ class Pool:
     _drawing: threading.Lock = field(default_factory=threading.Lock, init=False)
 
     def runs_needed(self, count: int) -> int:
-        """One run stands for all where each would take every row."""
+        """The runs to draw: one stands for all where each would take every row."""
         return 1 if self.plain and self.rows <= self.sample_rows else count
 
     def runs(self, count: int) -> Iterator[Run]:
-        """The same runs every time, so that columns read apart share their samples."""
+        """`count` samples, the same every time, so that columns read apart share them."""
         source, count = self.source.copy(), self.runs_needed(count)
         runs = (self.draw(source) for _ in range(count))
         if count * self.sample_rows > _MOST_KEPT_ROWS:
@@ -76,7 +79,7 @@ def two_stage_pool(
     most_rows: int,
     by_row: bool = False,
 ) -> Pool:
-    """About `pages` uniform pages, and never fewer than ANALYZE reads.
+    """A pool of about `pages` uniform pages, and never fewer than ANALYZE reads.
 
     A whole table of up to `most_rows` rows is kept whole. Otherwise a uniform subset of the pages'
     rows stands in for them, as a uniform sample of that is still a uniform sample of them all.
@@ -138,7 +141,7 @@ def _row_count_variance(member: CountedPages) -> float:
 
 
 def uniform_pool(reader: Reader, sample_size: int, rng: np.random.Generator, pages: Pool) -> Pool:
-    """Rows drawn one by one. Thinning `pages` would keep the clustering that is being measured."""
+    """A pool of rows drawn one by one. Thinning `pages` would keep their clustering."""
     pool = replace(pages, source=source_from(rng), row_overlap=0.0, page_overlap=0.0)
     if not pages.complete:
         size = max(POOL_SAMPLES * sample_size, _SMALLEST_UNIFORM_POOL)

@@ -21,6 +21,8 @@ _MOST_CELLS = 6_000_000
 
 @dataclass(frozen=True)
 class RankedColumn:
+    """A column's rank and stored width in each row, and the ranks of any extra values."""
+
     column: Column
     codes: Integers
     widths: Integers

@@ -25,7 +25,7 @@ def choose_rows(reader: Reader, k: int, seed: int, method: Method = "uniform") -
 
 
 def _two_stage_rows(reader: Reader, k: int, seed: int) -> list[RowSlice]:
-    """All pages count as one heap: ANALYZE's quotas for members go unfilled on small ones."""
+    """A two-stage sample of all pages as one heap: ANALYZE's quotas go unfilled on small heaps."""
     from pgsample.sampling.postgres import (
         generators,  # loads Numba
         two_stage,

@@ -17,6 +17,8 @@ _Key = tuple[Heap, int, int]
 
 @dataclass(frozen=True)
 class TwoStageSample:
+    """The rows that ANALYZE samples, and its estimate of the table's rows."""
+
     slices: list[RowSlice]
     total_rows: int
 
@@ -28,7 +30,7 @@ class TwoStageSample:
 def two_stage_sample(
     reader: Reader, heaps: Sequence[Heap], size: int, seed: int, heaps_before: int = 0
 ) -> TwoStageSample:
-    """`heaps_before` is how many heaps this ANALYZE has sampled already, each with two seeds.
+    """The sample of an ANALYZE that has already sampled `heaps_before` heaps, with two seeds each.
 
     A member's quota depends on how many rows the members before it gave. So plan as if each will
     fill its own, count all the planned pages at once, and plan again until nothing is new.

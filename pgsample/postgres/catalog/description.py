@@ -2,14 +2,15 @@
 
 import re
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pgsample.arguments import whole_number
 from pgsample.errors import AccessError, NotFoundError, ServerError, UnsupportedError, UsageError
+from pgsample.option_names import option
 from pgsample.postgres.catalog.tables import Column, ExtendedStatistics, Heap, Table
 from pgsample.postgres.catalog.types import load_types
 from pgsample.postgres.connection.failures import table_changed
-from pgsample.postgres.connection.session import Query, packaged_sql
+from pgsample.postgres.connection.session import packaged_query
 from pgsample.postgres.connection.snapshot import Snapshot
 from pgsample.postgres.quoting import identifier
 
@@ -29,6 +30,8 @@ _NOT_TABLES = {
 
 
 class _Member(NamedTuple):
+    """A row of members.sql: a table of the tree, with one of its parents."""
+
     oid: int
     parent: int
     schema: str
@@ -54,16 +57,20 @@ class _Member(NamedTuple):
 
 
 def checked_target(target: int | None) -> int | None:
-    return None if target is None else whole_number("target", target, 1, MAX_TARGET)
+    return None if target is None else whole_number(option("target"), target, 1, MAX_TARGET)
 
 
 def describe(snapshot: Snapshot, name: str, target: int | None = None) -> Table:
-    """`name` may start with ONLY. `target` stands in for default_statistics_target."""
+    """The table of that name, which may start with ONLY.
+
+    `target` stands in for default_statistics_target.
+    """
     target = checked_target(target)
     name, only = re.subn(r"(?i)^\s*only\s+", "", name)
-    oid, default_target, block_size, lock_slots = _resolve(snapshot, name)
-    rows = snapshot.fetch(Query(packaged_sql("catalog/members"), [oid]))
-    members = _in_analyze_order([_Member(*row) for row in rows], oid)
+    relation = _resolve(snapshot, name)
+    oid, block_size = relation.oid, relation.block_size
+    rows = snapshot.fetch(packaged_query("catalog/members", oid, row_class=_Member))
+    members = _in_analyze_order(rows, oid)
     root = members[0]
     if only and root.kind == "p":
         raise UsageError(
@@ -74,10 +81,10 @@ def describe(snapshot: Snapshot, name: str, target: int | None = None) -> Table:
     if any(member.temporary for member in members):
         snapshot.jobs = 1
     all_locks = sum(1 + member.indexes for member in members)
-    target = target or default_target
+    target = target or relation.default_target
     others = []
     if root.has_other_targets:
-        others = snapshot.fetch(Query(packaged_sql("catalog/other_targets"), [oid]))
+        others = snapshot.fetch(packaged_query("catalog/other_targets", oid))
     table = Table(
         oid=oid,
         database=snapshot.server.session.connection.info.dbname,
@@ -88,18 +95,18 @@ def describe(snapshot: Snapshot, name: str, target: int | None = None) -> Table:
         inherited=root.kind == "p" or len(members) > 1,
         heaps=tuple(_heap(m, root, block_size, all_locks) for m in members if m.kind != "p"),
         columns=_columns(snapshot, oid, target),
-        index_targets=tuple(target if own is None else own for index, own, _ in others if index),
+        index_targets=tuple(target if o.target is None else o.target for o in others if o.is_index),
         # Without a target of its own, an object on columns takes theirs and so adds nothing.
         extended_statistics=tuple(
-            ExtendedStatistics(target if own is None else own, frozenset(numbers))
-            for index, own, numbers in others
-            if not index and (own is not None or not numbers)
+            ExtendedStatistics(target if o.target is None else o.target, frozenset(o.columns))
+            for o in others
+            if not o.is_index and (o.target is not None or not o.columns)
         ),
-        has_extended_statistics=any(not index for index, _, _ in others),
+        has_extended_statistics=any(not o.is_index for o in others),
         indexed=root.indexes > 0,
         has_triggers=root.has_triggers or root.kind == "p",
         block_size=block_size,
-        lock_budget=lock_slots // 4,
+        lock_slots=relation.locks_each * relation.connections,
     )
     if table.fan_out > _MOST_FAN_OUT and table.fan_out * table.pages > _MOST_FANNED_PAGES:
         hidden = next(heap.name for heap in table.heaps if heap.reads_siblings)
@@ -112,46 +119,42 @@ def describe(snapshot: Snapshot, name: str, target: int | None = None) -> Table:
 
 
 def check_unchanged(snapshot: Snapshot, table: Table) -> None:
-    """TRUNCATE and rewrites ignore snapshots, and no lock is kept between our statements."""
+    """Raise if the table was truncated or rewritten: no snapshot or lock of ours prevents it."""
     if table.heaps:
         was = [(heap.oid, heap.name, heap.filenode, heap.bounds) for heap in table.heaps]
-        query = Query(
-            packaged_sql("catalog/unchanged"), [list(field) for field in zip(*was, strict=True)]
-        )
-        if not snapshot.fetch(query)[0][0]:
+        query = packaged_query("catalog/unchanged", *map(list, zip(*was, strict=True)))
+        if not snapshot.fetch(query)[0].unchanged:
             raise table_changed()
 
 
-def _resolve(snapshot: Snapshot, name: str) -> tuple[int, int, int, int]:
+def _resolve(snapshot: Snapshot, name: str) -> Any:
+    """The row of relation.sql for a name that exists."""
     # From version 16, to_regclass would take these for an OID.
     quoted = identifier(name) if re.fullmatch(r"\d+|-", name) else name
-    query = Query(
-        packaged_sql("catalog/relation"), [quoted], {"search_path": snapshot.user_search_path}
-    )
-    oid, similar = None, []
+    query = packaged_query("catalog/relation", quoted)
+    query.settings["search_path"] = snapshot.user_search_path
+    similar = []
     try:
-        [(oid, default_target, block_size, locks_each, connections)] = snapshot.fetch(query)
-        if oid is None:
-            similar = [
-                row[0]
-                for row in snapshot.fetch(Query(packaged_sql("catalog/similar_names"), [name]))
-            ]
+        [relation] = snapshot.fetch(query)
+        if relation.oid is not None:
+            return relation
+        similar = [
+            row.name for row in snapshot.fetch(packaged_query("catalog/similar_names", name))
+        ]
     except ServerError as error:
         if error.sqlstate not in _BAD_NAME_STATES:
             raise
-    if oid is None:
-        database = snapshot.server.session.connection.info.dbname
-        way_out = (
-            f"did you mean {' or '.join(similar)}?"
-            if similar
-            else 'check -d and the name, which is read as in SQL: sales."Order Items".'
-        )
-        raise NotFoundError(f"There is no table {name} in database {database}; {way_out}")
-    return oid, default_target, block_size, locks_each * connections
+    database = snapshot.server.session.connection.info.dbname
+    way_out = (
+        f"did you mean {' or '.join(similar)}?"
+        if similar
+        else f'check {option("source")} and the name, which is read as in SQL: sales."Order Items".'
+    )
+    raise NotFoundError(f"There is no table {name} in database {database}; {way_out}")
 
 
 def _in_analyze_order(rows: list[_Member], root: int) -> list[_Member]:
-    """Breadth first, children by OID, each once; mirrors find_all_inheritors."""
+    """The members breadth first, children by OID, each once; mirrors find_all_inheritors."""
     children = defaultdict(list)
     for member in rows:
         children[member.parent].append(member)
@@ -231,34 +234,33 @@ def _heap(member: _Member, root: _Member, block_size: int, all_locks: int) -> He
 
 
 def _columns(snapshot: Snapshot, oid: int, default_target: int) -> tuple[Column, ...]:
-    rows = snapshot.fetch(Query(packaged_sql("catalog/columns"), [oid]))
-    types = load_types(snapshot, (row[3] for row in rows))
+    rows = snapshot.fetch(packaged_query("catalog/columns", oid))
+    types = load_types(snapshot, (row.type for row in rows))
     columns = []
-    for name, display_name, number, type_oid, modifier, *rest in rows:
-        collation, deterministic, target, options, generated = rest
-        settings = dict(option.split("=", 1) for option in options)
+    for row in rows:
+        settings = dict(setting.split("=", 1) for setting in row.options)
         columns.append(
             Column(
-                name=name,
-                display_name=display_name,
-                sql=identifier(name),
-                type=types[type_oid],
-                number=number,
-                modifier=modifier,
-                collation=collation,
-                deterministic=deterministic,
-                own_target=target,
-                target=default_target if target is None else target,
+                name=row.name,
+                display_name=row.display_name,
+                sql=identifier(row.name),
+                type=types[row.type],
+                number=row.number,
+                modifier=row.modifier,
+                collation=row.collation,
+                deterministic=row.deterministic,
+                own_target=row.target,
+                target=default_target if row.target is None else row.target,
                 n_distinct=_number(settings.get("n_distinct")),
                 n_distinct_inherited=_number(settings.get("n_distinct_inherited")),
-                generated=generated,
+                generated=row.generated,
             )
         )
     return tuple(columns)
 
 
 def _number(text: str | None) -> float | None:
-    """The server reads options with strtod, which also takes hexadecimal."""
+    """An option's value. The server reads it with strtod, which also takes hexadecimal."""
     if text is None:
         return None
     return float.fromhex(text) if "x" in text.lower() else float(text)

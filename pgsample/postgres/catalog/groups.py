@@ -4,15 +4,18 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 from pgsample.postgres.catalog.selection import group_of
 from pgsample.postgres.catalog.tables import Column, Table
-from pgsample.postgres.connection.session import Query, Row, packaged_sql
+from pgsample.postgres.connection.session import Query, packaged_query
 from pgsample.postgres.connection.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
 class StatisticsObject:
+    """What CREATE STATISTICS made."""
+
     schema: str
     name: str
     own_target: int | None
@@ -21,26 +24,32 @@ class StatisticsObject:
 
 @dataclass(frozen=True)
 class Group:
+    """A combination of columns, the object that covers it, and its stored distinct count."""
+
     column: Column
     statistics: StatisticsObject
     stored: int | None
 
 
 def groups_query(table: Table) -> Query:
-    return Query(packaged_sql("catalog/groups"), [table.oid, table.inherited, table.partitioned])
+    return packaged_query("catalog/groups", table.oid, table.inherited, table.partitioned)
 
 
-def groups_in(rows: list[Row], among: Collection[Column]) -> list[Group]:
-    """ANALYZE builds an object only if it analyzes all its columns. Expressions are left out."""
+def groups_in(rows: list[Any], among: Collection[Column]) -> list[Group]:
+    """The groups in the rows of `groups_query` that an ANALYZE of `among` would count.
+
+    It builds an object only if it analyzes all of its columns. Expressions are left out.
+    """
     analyzed = {column.number: column for column in among if column.target}
     groups: dict[tuple[int, ...], Group] = {}
-    for schema, name, numbers, target, stored in rows:
+    for row in rows:
+        numbers = row.columns
         if not analyzed.keys() >= set(numbers):
             continue
         statistics = StatisticsObject(
-            schema, name, target, tuple(map(analyzed.__getitem__, numbers))
+            row.schema, row.name, row.target, tuple(map(analyzed.__getitem__, numbers))
         )
-        figures = json.loads(stored or "{}")
+        figures = json.loads(row.stored or "{}")
         for size in range(2, len(numbers) + 1):
             for chosen in combinations(numbers, size):
                 column = group_of([analyzed[number] for number in chosen])

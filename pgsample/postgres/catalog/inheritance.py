@@ -7,7 +7,7 @@ from pgsample.postgres.catalog.inventory import CatalogTable
 
 
 class Inheritance:
-    """Who inherits from whom."""
+    """The tables by OID, and the children of each."""
 
     def __init__(self, tables: Sequence[CatalogTable]) -> None:
         self.by_oid = {table.oid: table for table in tables}

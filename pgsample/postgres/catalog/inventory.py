@@ -1,18 +1,24 @@
 """What the catalog says about many tables at once, without reading or waiting for any of them."""
 
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pgsample.errors import IncompleteError, NotFoundError, UsageError
-from pgsample.postgres.connection.session import Query, packaged_sql
-from pgsample.postgres.connection.snapshot import Server
+from pgsample.option_names import option
+from pgsample.postgres.connection.server import Server
+from pgsample.postgres.connection.session import packaged_query
 
 _NAME_PART = r'(?:"[^"]*"|[^."])+'
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
 class CatalogTable:
+    """A table's size, keys and changes, as the catalog lists them."""
+
     oid: int
     schema: str
     name: str
@@ -45,30 +51,29 @@ def list_tables(server: Server, root: int | None = None) -> list[CatalogTable]:
     """Every table outside the system schemas, or `root` and all that inherit from it."""
 
     def listed(with_sizes: bool) -> list[CatalogTable]:
-        with server.snapshot() as snapshot:
-            rows = snapshot.fetch(Query(packaged_sql("catalog/inventory"), [root, with_sizes]))
-        return [CatalogTable(*row) for row in rows]
+        query = packaged_query("catalog/inventory", root, with_sizes, row_class=CatalogTable)
+        return server.fetch(query)
 
     try:
         return listed(with_sizes=True)
     except IncompleteError as error:
         if error.sqlstate != "55P03":  # a lock that was taken while the query ran
             raise
+        logger.info("A table was locked while the tables were listed; using recorded sizes.")
         return listed(with_sizes=False)
 
 
 def list_overrides(server: Server, tables: Sequence[CatalogTable]) -> list[Override]:
-    query = Query(packaged_sql("catalog/overrides"), [[t.oid for t in tables]])
-    with server.snapshot() as snapshot:
-        return [Override(*row) for row in snapshot.fetch(query)]
+    oids = [table.oid for table in tables]
+    return server.fetch(packaged_query("catalog/overrides", oids, row_class=Override))
 
 
 def matching(
     tables: Sequence[CatalogTable], pattern: str, *, schema: bool = False
 ) -> list[CatalogTable]:
-    """As in psql: * and ? are wildcards, and what is not in double quotes is folded to lower case.
+    """The tables that a psql pattern matches; one without a schema matches in every schema.
 
-    A pattern without a schema matches in every schema.
+    * and ? are wildcards, and what is not in double quotes is folded to lower case.
     """
     parts = re.fullmatch(rf"(?:({_NAME_PART})\.)?({_NAME_PART})", pattern + ".*" * schema)
     if not parts:
@@ -80,7 +85,7 @@ def matching(
 def select_tables(
     tables: Sequence[CatalogTable], patterns: Sequence[str], schemas: Sequence[str]
 ) -> list[CatalogTable]:
-    """Those that match any pattern or schema; all if none is given."""
+    """The tables that match any pattern or schema; all if none is given."""
     if not patterns and not schemas:
         return list(tables)
     chosen = []
@@ -89,8 +94,8 @@ def select_tables(
         if not found:
             what = f"is in a schema {pattern}" if schema else f"matches {pattern}"
             raise NotFoundError(
-                f"No table {what}; check -d and the name, which is read as in psql: "
-                'sales.*, "Order"*.'
+                f"No table {what}; check {option('source')} and the name, which is read as in "
+                'psql: sales.*, "Order"*.'
             )
         chosen += found
     return chosen

@@ -7,6 +7,7 @@ from typing import Any
 
 from pgsample.arguments import as_list
 from pgsample.errors import NotFoundError, ServerError, UsageError
+from pgsample.option_names import option
 from pgsample.postgres.catalog.tables import Column, Table
 from pgsample.postgres.catalog.types import PgType, load_types
 from pgsample.postgres.connection.session import Query
@@ -20,17 +21,17 @@ ColumnNames = Iterable[Any] | str | None
 
 
 def choose_columns(table: Table, names: ColumnNames) -> list[Column]:
-    """In the order given, each once; all of them if none is named."""
+    """The named columns in the order given, each once; all of them if none is named."""
     wanted = as_list(names)
     return list(dict.fromkeys(find_column(table, name) for name in wanted)) or list(table.columns)
 
 
 def find_column(table: Table, name: Any) -> Column:
-    """By its exact name or, failing that, as SQL would read the name."""
+    """The column of exactly that name or, failing that, of the name as SQL would read it."""
     if not isinstance(name, str):
         name = getattr(getattr(name, "expression", name), "name", name)
     if not isinstance(name, str):
-        raise UsageError(f"columns must be names or SQLAlchemy columns, not {name!r}.")
+        raise UsageError(f"{option('columns')} must be names or SQLAlchemy columns, not {name!r}.")
     columns = {column.name: column for column in table.columns}
     quoted = len(name) > 2 and name[0] == name[-1] == '"'
     as_sql = name[1:-1].replace('""', '"') if quoted else name.lower()
@@ -62,7 +63,7 @@ def choose_countables(
 
 
 def _members(table: Table, group: ColumnNames) -> list[Column]:
-    """A group given as text is names with commas between, each quoted if need be."""
+    """A group's columns. As text, it is names with commas between, each quoted if need be."""
     if isinstance(group, str):
         listed = re.sub(r"^\s*\((.*)\)\s*$", r"\1", group, flags=re.DOTALL)
         group = [name.strip() for name in re.findall(r'(?:"[^"]*"|[^,"])+', listed)]

@@ -1,16 +1,31 @@
 """The statistics that the planner uses today."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from pgsample.postgres.catalog.tables import Table
 from pgsample.postgres.connection.encoding import decoded, transfer_encoding
-from pgsample.postgres.connection.session import Query, Row, packaged_sql
-from pgsample.postgres.connection.snapshot import Server, Snapshot
+from pgsample.postgres.connection.server import Server
+from pgsample.postgres.connection.session import Query, packaged_query
+from pgsample.postgres.connection.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
 class PgStats:
-    """A row of pg_stats. The two lists of values are the text that the view prints."""
+    """A column's statistics, as a row of pg_stats.
+
+    Attributes
+    ----------
+    name : the column's name
+    inherited : whether the figures include the table's children
+    null_frac : the share of rows that are NULL
+    avg_width : the mean stored size of a value, in bytes
+    n_distinct : the distinct values or, if negative, minus their ratio to the rows
+    most_common_vals : the most common values, as the text that the view prints
+    most_common_freqs : the share of rows that each of those has
+    histogram_bounds : values that cut the others into equal groups, as the view prints them
+    correlation : how well the rows' order follows the values', from -1 to 1
+    """
 
     name: str
     inherited: bool
@@ -25,38 +40,24 @@ class PgStats:
 
 def stored_query(server: Server, table: Table, *, with_values: bool) -> Query:
     parameters = [table.schema, table.name, table.inherited, with_values, transfer_encoding(server)]
-    return Query(packaged_sql("catalog/stored"), parameters)
+    return packaged_query("catalog/stored", *parameters)
 
 
-def by_name(rows: list[Row]) -> dict[str, PgStats]:
-    return {
-        name: PgStats(
-            name,
-            inherited,
-            null_frac,
-            avg_width,
-            n_distinct,
-            common and decoded(common),
-            frequencies and tuple(frequencies),
-            bounds and decoded(bounds),
-            correlation,
+def by_name(rows: list[Any]) -> dict[str, PgStats]:
+    """The rows of `stored_query`, by column name."""
+    found = {}
+    for row in rows:
+        readable = row._replace(
+            most_common_vals=row.most_common_vals and decoded(row.most_common_vals),
+            most_common_freqs=row.most_common_freqs and tuple(row.most_common_freqs),
+            histogram_bounds=row.histogram_bounds and decoded(row.histogram_bounds),
         )
-        for (
-            name,
-            inherited,
-            null_frac,
-            avg_width,
-            n_distinct,
-            common,
-            frequencies,
-            bounds,
-            correlation,
-        ) in rows
-    }
+        found[row.name] = PgStats(**readable._asdict())
+    return found
 
 
 def read_stored(
     snapshot: Snapshot, table: Table, *, with_values: bool = False
 ) -> dict[str, PgStats]:
-    """By column name. Data values stay on the server unless they are asked for."""
+    """The statistics by column name. Data values stay on the server unless `with_values`."""
     return by_name(snapshot.fetch(stored_query(snapshot.server, table, with_values=with_values)))

@@ -54,13 +54,15 @@ class Column:
 
 @dataclass(frozen=True)
 class ExtendedStatistics:
+    """What a statistics object adds to ANALYZE's sample size."""
+
     target: int
     column_numbers: frozenset[int]
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`heaps` are in ANALYZE's order. They are the whole tree's if `inherited` is true."""
+    """A table, its columns, and its heaps in ANALYZE's order: the whole tree's if `inherited`."""
 
     oid: int
     database: str
@@ -77,7 +79,7 @@ class Table:
     indexed: bool
     has_triggers: bool  # without any there is no foreign key
     block_size: int
-    lock_budget: int  # our share of the lock table that all sessions use
+    lock_slots: int  # the size of the server's lock table
 
     @property
     def partitioned(self) -> bool:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from pgsample.postgres.connection.session import Query, Row, packaged_sql
+from pgsample.postgres.connection.session import packaged_query
 from pgsample.postgres.connection.snapshot import Snapshot
 
 # "assumed" is the routine of ranges and tsvector, which call every column unique.
@@ -34,7 +34,7 @@ class PgType:
 
     @property
     def routine(self) -> Routine:
-        """Mirrors std_typanalyze."""
+        """The routine that ANALYZE uses on the type; mirrors std_typanalyze."""
         if self.assumed_unique:
             return "assumed"
         return "scalar" if self.ordered else "equality" if self.has_equality else "trivial"
@@ -44,38 +44,37 @@ def load_types(snapshot: Snapshot, oids: Iterable[int]) -> dict[int, PgType]:
     rows, wanted = dict(snapshot.server.type_rows), set(oids)
     missing = wanted - rows.keys()
     while missing:
-        found = snapshot.fetch(Query(packaged_sql("catalog/types"), [sorted(missing)]))
-        rows |= {row[0]: row for row in found}
-        missing = {part for row in found for part in row[10]} - rows.keys()
+        found = snapshot.fetch(packaged_query("catalog/types", sorted(missing)))
+        rows |= {row.oid: row for row in found}
+        missing = {part for row in found for part in row.parts} - rows.keys()
     snapshot.server.type_rows = rows
     return {oid: _assemble(oid, rows) for oid in wanted}
 
 
-def _assemble(oid: int, rows: dict[int, Row]) -> PgType:
-    _, name, sql, kind, length, toastable, has_array, delimiter, analyzer, *rest = rows[oid]
-    methods, part_oids, field_names, custom_order = rest
-    parts = tuple(_assemble(part, rows) for part in part_oids)
-    if kind == "d":
+def _assemble(oid: int, rows: dict[int, Any]) -> PgType:
+    row = rows[oid]
+    parts = tuple(_assemble(part, rows) for part in row.parts)
+    if row.kind == "d":
         return parts[0]
-    if kind in "ac" and not methods:
+    if row.kind in "ac" and not row.methods:
         ordered = all(part.ordered for part in parts)
         has_equality = all(part.has_equality for part in parts)
     else:
-        ordered = kind in "erm" or "btree" in methods
-        has_equality = ordered or "hash" in methods
+        ordered = row.kind in "erm" or "btree" in row.methods
+        has_equality = ordered or "hash" in row.methods
     return PgType(
-        name=name,
-        sql=sql,
-        kind=kind,
+        name=row.name,
+        sql=row.sql,
+        kind=row.kind,
         oid=oid,
-        length=length,
-        toastable=toastable,
-        has_array=has_array,
-        delimiter=delimiter,
-        assumed_unique=analyzer in _ASSUMING_ANALYZERS,
+        length=row.length,
+        toastable=row.toastable,
+        has_array=row.has_array,
+        delimiter=row.delimiter,
+        assumed_unique=row.analyzer in _ASSUMING_ANALYZERS,
         ordered=ordered,
         has_equality=has_equality,
-        custom_order=custom_order,
+        custom_order=row.custom_order,
         parts=parts,
-        field_names=tuple(field_names),
+        field_names=tuple(row.field_names),
     )

@@ -1,9 +1,16 @@
 """Driver errors as one sentence that holds neither a password nor a data value."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import psycopg
 from psycopg import errors as pg
 
 from pgsample.errors import AccessError, IncompleteError, PgsampleError, ServerError
+from pgsample.option_names import option
+
+# undefined_table, undefined_column, invalid_schema_name
+_VANISHED_STATES = ("42P01", "42703", "3F000")
 
 
 class RecoveryConflictError(IncompleteError):
@@ -19,6 +26,28 @@ def table_changed() -> IncompleteError:
         "The table was truncated, rewritten, altered or dropped while it was being read, "
         "so the result would be incomplete; run the command again."
     )
+
+
+@contextmanager
+def vanished_as_changed() -> Iterator[None]:
+    """Report a table or column that a query no longer finds as a change to the table."""
+    try:
+        yield
+    except ServerError as error:
+        if error.sqlstate in _VANISHED_STATES:
+            raise table_changed() from None
+        raise
+
+
+@contextmanager
+def naming_shard(index: int, shards: int) -> Iterator[None]:
+    """Start a message with the shard's number, if there are several: an address may be secret."""
+    try:
+        yield
+    except PgsampleError as error:
+        if shards > 1:
+            error.args = (f"Shard {index + 1}: {error}",)
+        raise
 
 
 def first_line(error: psycopg.Error) -> str:
@@ -43,12 +72,14 @@ def explain(error: psycopg.Error, *, connection_lost: bool, standby: bool) -> Pg
         )
     if isinstance(error, pg.LockNotAvailable):
         return IncompleteError(
-            "Another session holds a lock on the table; try again later or raise --lock-timeout."
+            "Another session holds a lock on the table; try again later or raise "
+            f"{option('lock_timeout')}."
         )
     if isinstance(error, pg.QueryCanceled):
         return IncompleteError(
             f"The server cancelled a query ({first_line(error)}); if it ran out of time, raise "
-            "--statement-timeout or --time-limit, or choose fewer columns with -c."
+            f"{option('statement_timeout')} or {option('time_limit')}, or choose fewer columns "
+            f"with {option('columns')}."
         )
     if isinstance(error, pg.InsufficientPrivilege):
         return AccessError(f"The server refused: {first_line(error)}; ask the owner for a grant.")

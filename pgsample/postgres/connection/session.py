@@ -1,9 +1,10 @@
 """One connection, used only in ways that leave nothing behind on it."""
 
+import logging
 import math
-import time
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
@@ -13,20 +14,24 @@ import numpy as np
 import psycopg
 from numpy.typing import NDArray
 from psycopg.adapt import Dumper, PyFormat
-from psycopg.pq import Format, TransactionStatus
-from psycopg.rows import tuple_row
+from psycopg.pq import ExecStatus, Format, TransactionStatus
+from psycopg.rows import RowFactory, class_row, namedtuple_row, tuple_row
 
-from pgsample.errors import UsageError
-from pgsample.postgres.connection.failures import TimeLimitError, explain
-from pgsample.postgres.connection.limits import Limits
+from pgsample.errors import IncompleteError, UsageError
+from pgsample.postgres.connection.failures import explain
+from pgsample.postgres.connection.limits import SharedLimits
 from pgsample.postgres.connection.sources import Connection
+from pgsample.postgres.quoting import SettingValue, set_statements
 
 Row = tuple[Any, ...]
 
+logger = logging.getLogger(__name__)
+
 # Every setting is local to the transaction: a session setting would leak through a pooler.
 _TEXT_SETTINGS = {"client_encoding": "UTF8", "standard_conforming_strings": "on"}
-_SETTINGS = _TEXT_SETTINGS | {
-    "search_path": "pg_catalog, pg_temp",
+_SETTINGS: dict[str, SettingValue] = {
+    **_TEXT_SETTINGS,
+    "search_path": ("pg_catalog", "pg_temp"),
     # Fail, rather than filter, should a policy appear after the catalog was read.
     "row_security": "off",
     # Costing would at times read the whole table for a long list of positions.
@@ -83,16 +88,25 @@ class Query:
     sql: str = ""
     parameters: list[Any] = field(default_factory=list)
     settings: dict[str, str] = field(default_factory=dict)
-    pages: int = 0  # charged to the rate limit
+    pages: int = 0  # charged to the page rate
+    row_factory: RowFactory[Any] = tuple_row
 
     def bind(self, value: Any) -> str:
         self.parameters.append(value)
         return f"${len(self.parameters)}"
 
 
+def packaged_query(name: str, *parameters: Any, row_class: type | None = None) -> Query:
+    """A query file: "catalog/columns" is postgres/catalog/queries/columns.sql.
+
+    Its rows are named tuples, or else instances of `row_class`.
+    """
+    row_factory: RowFactory[Any] = class_row(row_class) if row_class else namedtuple_row
+    return Query(_packaged_sql(name), list(parameters), row_factory=row_factory)
+
+
 @cache
-def packaged_sql(name: str) -> str:
-    """The text of a query file: "catalog/columns" is postgres/catalog/queries/columns.sql."""
+def _packaged_sql(name: str) -> str:
     folder, stem = name.split("/")
     return (
         files(f"pgsample.postgres.{folder}").joinpath("queries", f"{stem}.sql").read_text("utf-8")
@@ -104,39 +118,54 @@ def _milliseconds(seconds: float) -> str:
 
 
 class Session:
-    """Runs statements within the limits, and turns the driver's errors into ours."""
+    """A connection that keeps to the limits, and turns the driver's errors into ours."""
 
-    def __init__(self, connection: Connection, limits: Limits, deadline: float) -> None:
+    def __init__(self, connection: Connection, shared: SharedLimits) -> None:
+        self.shared = shared
+        self._interrupted = threading.Event()
+        self._executing = False
+        self._cancelling = threading.Lock()
+        self.use(connection)
+
+    def use(self, connection: Connection) -> None:
+        """Run all further statements on `connection`."""
         self.connection = connection
-        self._limits = limits
-        self._deadline = deadline
         self._standby = connection.info.parameter_status("in_hot_standby") == "on"
-        self._cursor = psycopg.RawCursor(connection, row_factory=tuple_row)
+        self._cursor: psycopg.RawCursor[Any] = psycopg.RawCursor(connection, row_factory=tuple_row)
         self._cursor.adapters.register_dumper(_WireArray, _WireArrayDumper)
 
     def seconds_left(self) -> float:
-        left = self._deadline - time.monotonic()
-        if left <= 0:
-            raise TimeLimitError(
-                f"Stopped, incomplete, at the time limit of {self._limits.time_limit:g} s; "
-                "raise --time-limit or ask for less."
-            )
-        return left
+        """The time until the limit. Raises if there is none, or the session is interrupted."""
+        self._check_not_interrupted()
+        return self.shared.seconds_left()
 
-    def cancel(self) -> None:
-        """From another thread: stop the running statement."""
-        with suppress(psycopg.Error):
-            self.connection.cancel_safe(timeout=2)
+    def pace(self, pages: int) -> None:
+        """Wait until reading `pages` keeps to the page rate."""
+        if wait := self.shared.reserve_pages(pages):
+            self._interrupted.wait(min(wait, self.seconds_left()))
 
     def interrupt(self) -> None:
-        """Cancel, and refuse further queries."""
-        self._deadline = 0
-        self.cancel()
+        """Cancel the running statement from another thread, and refuse others until `resume`."""
+        with self._cancelling:
+            self._interrupted.set()
+            try:
+                if self._executing:
+                    self.connection.cancel_safe(timeout=2)
+            except psycopg.Error as error:
+                logger.info("Could not cancel a statement (%s).", type(error).__name__)
 
-    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        """Run exactly one statement: binary results force the extended protocol."""
-        with self._explained():
-            self._cursor.execute(sql.encode(), parameters or None, binary=True)
+    def resume(self) -> None:
+        self._interrupted.clear()
+
+    def execute(self, query: Query) -> list[Any]:
+        """Run exactly one statement: binary results force the extended protocol.
+
+        Only `fetch` heeds the query's settings and pages.
+        """
+        with self._statement():
+            self._cursor.execute(query.sql.encode(), query.parameters or None, binary=True)
+            # Only now, or psycopg would apply it to the result before, whose names may repeat.
+            self._cursor.row_factory = query.row_factory
             return self._cursor.fetchall() if self._cursor.description is not None else []
 
     def result_types(self) -> list[int]:
@@ -146,7 +175,7 @@ class Session:
     def script(self, statements: Sequence[str]) -> list[Row]:
         """Run statements of our own in one round trip; returns the rows of all of them."""
         rows: list[Row] = []
-        with self._explained():
+        with self._statement():
             self._cursor.execute("; ".join(statements).encode(), binary=False)
             while True:
                 if self._cursor.description is not None:
@@ -159,14 +188,15 @@ class Session:
 
         Unless it is for our `own` queries, the planner's settings stay as the user has them.
         """
-        left = self.seconds_left()
+        left, limits = self.seconds_left(), self.shared.limits
         timeouts = {
-            "lock_timeout": _milliseconds(self._limits.lock_timeout),
-            "statement_timeout": _milliseconds(min(self._limits.statement_timeout, left)),
+            "lock_timeout": _milliseconds(limits.lock_timeout),
+            "statement_timeout": _milliseconds(min(limits.statement_timeout, left)),
             # A suspended client must not hold back vacuum for ever.
             "idle_in_transaction_session_timeout": _milliseconds(left + 1),
         }
-        return _set_local((_SETTINGS if own else _TEXT_SETTINGS) | timeouts)
+        # SET, unlike set_config, takes no snapshot.
+        return set_statements({**(_SETTINGS if own else _TEXT_SETTINGS), **timeouts}, local=True)
 
     @contextmanager
     def transaction(self, opening: Sequence[str]) -> Iterator[list[Row]]:
@@ -176,58 +206,67 @@ class Session:
         finally:
             self._roll_back(b"ROLLBACK")
 
-    def fetch(self, query: Query) -> list[Row]:
+    def fetch(self, query: Query) -> list[Any]:
         """Run a query after `SAVEPOINT unlocked`, then give back its locks and settings.
 
         The snapshot outlives the rollback. So DDL waits for one statement at most, and a tree
         of any size never holds more locks than one statement needs.
         """
+        self.pace(query.pages)
         settings = dict(query.settings)
         left = self.seconds_left()
-        if left < self._limits.statement_timeout:
+        if left < self.shared.limits.statement_timeout:
             settings["statement_timeout"] = _milliseconds(left)
         if settings:
-            self.script([_set_config(name, value) for name, value in settings.items()])
+            config = Query()
+            config.sql = "SELECT " + ", ".join(
+                f"pg_catalog.set_config({config.bind(name)}, {config.bind(value)}, true)"
+                for name, value in settings.items()
+            )
+            self.execute(config)
         try:
-            return self.execute(query.sql, query.parameters)
+            return self.execute(query)
         finally:
             self._roll_back(b"ROLLBACK TO unlocked")
 
     def _roll_back(self, statement: bytes) -> None:
-        """Through libpq: psycopg would deallocate a lent connection's prepared statements.
+        """Roll back through libpq: psycopg would deallocate a lent connection's statements.
 
         It fails only on a lost connection, which the next statement reports.
         """
         status = self.connection.info.transaction_status
         if status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
-            with suppress(psycopg.Error):
-                self.connection.pgconn.exec_(statement)
+            try:
+                done = self.connection.pgconn.exec_(statement).status == ExecStatus.COMMAND_OK
+            except psycopg.Error:
+                done = False
+            if not done:
+                logger.info("%s failed; the connection is probably lost.", statement.decode())
+
+    def _check_not_interrupted(self) -> None:
+        if self._interrupted.is_set():
+            raise IncompleteError("The work was stopped, as another part of it failed.")
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _statement(self) -> Iterator[None]:
+        """The time in which a statement runs, and may be cancelled."""
         try:
+            self._executing = True
+            self._check_not_interrupted()
+            self._cursor.row_factory = tuple_row
             yield
         except UnicodeEncodeError:
             raise UsageError("A name or an expression is not valid UTF-8; retype it.") from None
         except psycopg.Error as error:
             if isinstance(error, psycopg.errors.QueryCanceled):
-                self.seconds_left()
+                self.shared.seconds_left()
             explained = explain(
                 error, connection_lost=self.connection.closed, standby=self._standby
             )
             explained.sqlstate = error.sqlstate
             # The driver's own error may quote a data value.
             raise explained from None
-
-
-def _set_local(settings: dict[str, str]) -> list[str]:
-    # SET, unlike set_config, takes no snapshot. A list of schemas must stay unquoted.
-    return [
-        f"SET LOCAL {name} = {value if name == 'search_path' else repr(value)}"
-        for name, value in settings.items()
-    ]
-
-
-def _set_config(name: str, value: str) -> str:
-    literal = value.replace("'", "''")
-    return f"SELECT pg_catalog.set_config('{name}', '{literal}', true)"
+        finally:
+            # Wait for a cancel that is on its way, or it could hit the rollback that follows.
+            with self._cancelling:
+                self._executing = False

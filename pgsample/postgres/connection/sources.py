@@ -12,6 +12,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 
 from pgsample.errors import ServerError, UsageError
+from pgsample.option_names import option
 from pgsample.postgres.connection.failures import first_line
 from pgsample.postgres.quoting import identifier
 
@@ -88,8 +89,8 @@ def _connect(parameters: dict[str, Any]) -> Connection:
         cause = first_line(error).removeprefix("connection failed: ")
         cause = cause.removeprefix("connection is bad: ")
         raise ServerError(
-            f"Cannot connect to PostgreSQL ({cause}); check -d, or PGHOST, PGPORT, PGUSER "
-            "and PGDATABASE."
+            f"Cannot connect to PostgreSQL ({cause}); check {option('source')}, or PGHOST, "
+            "PGPORT, PGUSER and PGDATABASE."
         ) from None
 
 
@@ -134,8 +135,8 @@ def _unwrapped(source: object) -> Iterator[str | Connection]:
         yield _address(source)
     else:
         raise UsageError(
-            "source must be a connection string, a psycopg 3 connection, or a SQLAlchemy URL, "
-            f"Engine or Connection, not {type(source).__name__}."
+            f"{option('source')} must be a connection string, a psycopg 3 connection, or a "
+            f"SQLAlchemy URL, Engine or Connection, not {type(source).__name__}."
         )
 
 
@@ -158,6 +159,7 @@ def table_name(table: TableName) -> str:
     found = getattr(sqlalchemy.inspect(table, raiseerr=False), "local_table", table)
     if not isinstance(found, sqlalchemy.TableClause):
         raise UsageError(
-            f"table must be a name, a SQLAlchemy Table or a mapped class, not {table!r}."
+            f"{option('table')} must be a name, a SQLAlchemy Table or a mapped class, "
+            f"not {table!r}."
         )
     return identifier(found.schema, found.name) if found.schema else identifier(found.name)

@@ -17,7 +17,7 @@ from pgsample.postgres.heap.storage import can_be_too_wide, too_wide
 
 @dataclass(frozen=True)
 class Codes:
-    """One entry a row. `wide` marks what ANALYZE would not compare, if that was asked for."""
+    """A column's code in each row. `wide` marks what ANALYZE would not compare, if asked for."""
 
     values: Integers
     null: NDArray[np.bool_]

@@ -3,6 +3,12 @@
 from collections.abc import Sequence
 
 from pgsample.errors import UnsupportedError
+from pgsample.option_names import option
+from pgsample.postgres.catalog.locks import (
+    lock_budget,
+    locks_taken,
+    within_lock_budget,
+)
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.session import Query
 from pgsample.postgres.heap.reader import Reader, settings_for
@@ -11,17 +17,16 @@ from pgsample.postgres.quoting import is_null
 
 
 def count_distinct(reader: Reader, columns: Sequence[Column]) -> list[int]:
-    """One pass over the table for each column."""
+    """Each column's exact count, from one pass over the table for each."""
     table = reader.table
     heaps = [heap for heap in table.heaps if heap.pages]
     if not heaps:
         return [0] * len(columns)
-    locks = sum(heap.locks for heap in heaps)
-    if locks > table.lock_budget:
+    if not within_lock_budget(table, heaps):
         raise UnsupportedError(
-            f"An exact count of {table.display_name} would hold {locks:,} locks at once, and the "
-            f"limit is {table.lock_budget:,}, a quarter of the server's lock table; "
-            "use --truth sketch, which reads a few partitions at a time."
+            f"An exact count of {table.display_name} would hold {locks_taken(heaps):,} locks at "
+            f"once, and the limit is {lock_budget(table):,}, a quarter of the server's lock table; "
+            f"use {option('truth', 'sketch')}, which reads a few partitions at a time."
         )
     pages = sum(map(reader.touch, whole(heaps)))
     queries = []
@@ -37,6 +42,6 @@ def count_distinct(reader: Reader, columns: Sequence[Column]) -> list[int]:
             sql = f"SELECT count(*) FROM ({groups}) AS groups"
         settings = settings_for([column]) | {"enable_seqscan": "on"}
         queries.append(Query(sql, settings=settings, pages=pages))
-    if locks * reader.snapshot.jobs > table.lock_budget:
+    if not within_lock_budget(table, heaps, reader.snapshot.jobs):
         return [reader.snapshot.fetch(query)[0][0] for query in queries]
     return reader.snapshot.fetch_all("Counting exactly", queries, lambda rows: int(rows[0][0]))

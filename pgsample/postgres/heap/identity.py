@@ -85,7 +85,7 @@ def has_identity(column: Column) -> bool:
 
 
 def identity_cell(column: Column) -> Cell | None:
-    """NULL is NULL_IDENTITY, cut to the cell's width. None if the type has no sound identity."""
+    """The cell of the column's identity, if it has one. NULL is NULL_IDENTITY, cut to width."""
     kind = column.type
     if kind.name in _RAW:
         identity = _RAW[kind.name].format(column.sql)

@@ -1,47 +1,84 @@
-"""What every command on a table does before and after its own work."""
+"""Open a table, on one server or on each shard, and check afterwards that it did not change."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 from pgsample.errors import ServerError
 from pgsample.postgres.catalog.description import check_unchanged, describe
-from pgsample.postgres.connection.failures import RecoveryConflictError, table_changed
-from pgsample.postgres.connection.snapshot import Server
+from pgsample.postgres.connection.failures import (
+    RecoveryConflictError,
+    naming_shard,
+    vanished_as_changed,
+)
+from pgsample.postgres.connection.server import Server
+from pgsample.postgres.connection.snapshot import Snapshot
 from pgsample.postgres.connection.sources import TableName, table_name
 from pgsample.postgres.heap.reader import Reader
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _ATTEMPTS = 3
-# undefined_table, undefined_column, invalid_schema_name
-_VANISHED_STATES = ("42P01", "42703", "3F000")
+
+logger = logging.getLogger(__name__)
 
 
 def read_table(
     server: Server, table: TableName, work: Callable[[Reader], Result], target: int | None = None
 ) -> Result:
     """Do `work` in one read-only snapshot; a standby's cancellation starts it afresh."""
+    return read_on_servers([server], table, lambda readers: work(readers[0]), target)
+
+
+def read_on_servers(
+    servers: Sequence[Server],
+    table: TableName,
+    work: Callable[[list[Reader]], Result],
+    target: int | None = None,
+) -> Result:
+    """Do `work` with a snapshot of each server; any standby's cancellation starts all afresh."""
     name = table_name(table)
+
+    def attempt() -> Result:
+        with ExitStack() as stack:
+            snapshots = _for_each(servers, lambda server: stack.enter_context(server.snapshot()))
+            with open_table(snapshots, name, target) as readers:
+                return work(readers)
+
     for _ in range(_ATTEMPTS - 1):
         try:
-            return _attempt(server, name, work, target)
-        except RecoveryConflictError:
-            if not server.reconnect_if_lost():
+            return attempt()
+        except RecoveryConflictError as error:
+            if not all(_for_each(servers, Server.reconnect_if_lost)):
                 raise
-    return _attempt(server, name, work, target)
+            logger.info("Reading %s again: %s", name, error)
+    return attempt()
 
 
-def _attempt(
-    server: Server, name: str, work: Callable[[Reader], Result], target: int | None
-) -> Result:
-    with server.snapshot() as snapshot:
-        table = describe(snapshot, name, target)
-        try:
-            result = work(Reader(snapshot, table))
-        except ServerError as error:
-            if error.sqlstate in _VANISHED_STATES:
-                raise table_changed() from None
-            check_unchanged(snapshot, table)
-            raise
-        check_unchanged(snapshot, table)
-        return result
+@contextmanager
+def open_table(
+    snapshots: Sequence[Snapshot], name: str, target: int | None = None
+) -> Iterator[list[Reader]]:
+    """A reader of the table in each snapshot. The block fails if the table changes meanwhile."""
+    readers = _for_each(snapshots, lambda each: Reader(each, describe(each, name, target)))
+
+    def check() -> None:
+        _for_each(readers, lambda reader: check_unchanged(reader.snapshot, reader.table))
+
+    try:
+        with vanished_as_changed():
+            yield readers
+    except ServerError:
+        check()  # a change is the likelier cause, and has the better message
+        raise
+    check()
+
+
+def _for_each(shards: Sequence[Item], action: Callable[[Item], Result]) -> list[Result]:
+    results = []
+    for index, shard in enumerate(shards):
+        with naming_shard(index, len(shards)):
+            results.append(action(shard))
+    return results

@@ -16,7 +16,7 @@ _PAGES_LISTED_AT_ONCE = 50_000
 
 @dataclass(frozen=True)
 class CountedPages:
-    """`counts` are the live rows of each page, and `last_offsets` where the last of them is."""
+    """Pages, with the number of live rows on each and the offset of the last."""
 
     pages: PageSlice
     counts: Integers
@@ -28,7 +28,7 @@ class CountedPages:
 
 
 def count_rows(reader: Reader, slices: Sequence[PageSlice]) -> list[CountedPages]:
-    """One result for each slice."""
+    """The live rows of each slice's pages."""
 
     def select(part: PageSlice, query: Query) -> str:
         pages = part.each_page_sql(query, "count(*)::int4 AS n, max(ctid) AS last")
@@ -74,7 +74,7 @@ def locate_rows(reader: Reader, chosen: Sequence[tuple[CountedPages, Integers]])
 def locate_through(
     reader: Reader, members: Sequence[CountedPages], rows: Integers
 ) -> list[RowSlice]:
-    """As `locate_rows`, for row numbers that count through all the members."""
+    """The positions of ascending row numbers that count through all the members."""
     shares = split_among([member.rows for member in members], rows)
     return locate_rows(reader, list(zip(members, shares, strict=True)))
 

@@ -7,7 +7,7 @@ from pgsample.postgres.catalog.constraints import Btree
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.session import Query
 from pgsample.postgres.heap.reader import POSITION, Reader, integers
-from pgsample.postgres.heap.slices import OFFSET_BITS, PageSlice, tid_array
+from pgsample.postgres.heap.slices import OFFSET_BITS, ON_PAGE, PageSlice, page_bounds
 from pgsample.postgres.quoting import is_null
 
 # Only an index scan stops at its LIMIT: a sort or a bitmap would first read every match.
@@ -47,19 +47,17 @@ def pages_of_values(
     `most_rows`, and the number of pages that those are on."""
     relation, value = reader.table.heaps[0].relation_sql, f"{column.sql}::{column.type.sql}"
     query = Query(settings=_INDEX_ONLY, pages=len(pages))
-    firsts = pages << OFFSET_BITS
-    lists = tid_array(firsts), tid_array(firsts | 0xFFFF), nths.tolist()
-    lows, highs, offsets = map(query.bind, lists)
+    bounds, offsets = page_bounds(query, pages), query.bind(nths.tolist())
     query.sql = (
         f"SELECT (SELECT string_agg(tidsend(ctid), '') FROM (SELECT ctid FROM {relation} "
         f"WHERE {value} {btree.equal} pgsample_probe.value LIMIT {most_rows:d}) AS matches) "
-        f"FROM unnest({lows}, {highs}, {offsets}::int[]) AS pgsample_page (low, high, nth) "
+        f"FROM unnest({bounds}, {offsets}::int[]) AS pgsample_page (low, high, nth) "
         f"LEFT JOIN LATERAL (SELECT value FROM (SELECT {value} AS value FROM {relation} "
-        "WHERE ctid >= pgsample_page.low AND ctid <= pgsample_page.high OFFSET 0) AS on_page "
+        f"WHERE {ON_PAGE} OFFSET 0) AS on_page "
         f"WHERE NOT {is_null('value')} OFFSET pgsample_page.nth LIMIT 1) AS pgsample_probe ON true"
     )
     found = [row[0] or b"" for row in reader.snapshot.fetch(query)]
     rows = [len(positions) // POSITION.width for positions in found]
     spans = [len(_touched(reader, positions)) for positions in found]
-    reader.snapshot.server.pace(sum(spans))
+    reader.snapshot.server.session.pace(sum(spans))
     return np.array(rows, np.int64), np.array(spans, np.int64)

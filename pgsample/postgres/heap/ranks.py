@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pgsample.arrays import Integers
+from pgsample.postgres.catalog.locks import within_lock_budget
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.failures import table_changed
 from pgsample.postgres.connection.session import Query, Row
@@ -46,7 +47,7 @@ def rank_values(
     }
     listed = {column: (extra_values or {}).get(column, ()) for column in columns}
     jobs = reader.snapshot.jobs
-    if not 0 < sum(part.heap.locks for part in slices) * jobs <= reader.table.lock_budget:
+    if not slices or not within_lock_budget(reader.table, (part.heap for part in slices), jobs):
         # One statement over so many partitions could exhaust the lock table that all sessions
         # share, so the values make the trip as text.
         return [

@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from pgsample.arrays import Integers
+from pgsample.postgres.catalog.locks import locks_per_batch
 from pgsample.postgres.catalog.tables import Column, Heap, Table
 from pgsample.postgres.connection.failures import table_changed
 from pgsample.postgres.connection.session import Query, Row
@@ -21,7 +22,6 @@ AnySlice = TypeVar("AnySlice", bound=Slice)
 _MOST_ITEMS = 8192
 _FEWEST_ITEMS_TO_SHARE = 64
 _MOST_PAGE_CELLS = 32_768
-_MOST_LOCKS = 200
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ POSITION = Cell("tidsend(ctid)", 6)
 
 @dataclass(frozen=True)
 class Reading:
-    """`counts` has the rows on each page, if whole pages were read; `cells` one value a row."""
+    """What a read gave: each cell's value for each row and, if read by page, each page's rows."""
 
     counts: Integers
     cells: list[Integers]
@@ -58,7 +58,7 @@ def joined(arrays: Sequence[Integers]) -> Integers:
 
 
 def settings_for(things: Sequence[Cell] | Sequence[Column]) -> dict[str, str]:
-    """A user's expression may name functions on the user's own search path."""
+    """The settings that a query needs: an expression may name functions on the user's path."""
     paths = [thing.search_path for thing in things if thing.search_path]
     return {"search_path": paths[0]} if paths else {}
 
@@ -74,7 +74,7 @@ class Reader:
 
     @property
     def pages_read(self) -> int:
-        """Different pages; one that was read twice counts once."""
+        """The pages read so far; one that was read twice counts once."""
         return self.pages_of_other_tables + sum(
             int(np.count_nonzero(np.diff(np.sort(joined(visits)), prepend=-1)))
             for visits in self._touched.values()
@@ -164,7 +164,7 @@ class Reader:
     ) -> Iterator[list[AnySlice]]:
         """Split large slices and gather small ones, in order."""
         most = self._items_per_statement(slices, cells)
-        most_locks = min(_MOST_LOCKS, self.table.lock_budget // self.snapshot.jobs)
+        most_locks = locks_per_batch(self.table, self.snapshot.jobs)
         group: list[AnySlice] = []
         items = locks = 0
         for whole in slices:

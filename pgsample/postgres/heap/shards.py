@@ -1,30 +1,35 @@
 """The same table on several servers, read as if each were a child of one parent."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, nullcontext
 from dataclasses import replace
 from itertools import groupby
 
-from pgsample.errors import PgsampleError, UnsupportedError, UsageError
-from pgsample.postgres.catalog.description import check_unchanged, describe
+from pgsample.errors import UnsupportedError, UsageError
+from pgsample.option_names import option
 from pgsample.postgres.catalog.tables import Column, Table
+from pgsample.postgres.connection.failures import naming_shard, vanished_as_changed
 from pgsample.postgres.connection.limits import Limits
+from pgsample.postgres.connection.server import connect
 from pgsample.postgres.connection.session import Query, Row
-from pgsample.postgres.connection.snapshot import Snapshot, connect
-from pgsample.postgres.connection.sources import Source
+from pgsample.postgres.connection.snapshot import Snapshot
+from pgsample.postgres.connection.sources import Source, TableName
+from pgsample.postgres.connection.workers import Workers
+from pgsample.postgres.heap.opening import read_on_servers
 from pgsample.postgres.heap.reader import AnySlice, Cell, Reader, Result
 
 MAX_SHARDS = 256
 _SHARDS_READ_AT_ONCE = 16
 _PORTABLE = {"DateStyle": "ISO", "IntervalStyle": "postgres", "bytea_output": "hex"}
+# The same however the database was reached.
 _IDENTITY = """
-SELECT pg_postmaster_start_time()::text, current_setting('port'), current_database()::text
+SELECT extract(epoch FROM pg_postmaster_start_time()), current_setting('port'),
+       current_database()::text
 """
 
 
 class PortableReader(Reader):
-    """Prints values in the forms that any server reads back, whatever its own settings."""
+    """A reader that prints values in forms that any server reads back, whatever its settings."""
 
     def __init__(self, snapshot: Snapshot, table: Table, time_zone: str | None = None) -> None:
         super().__init__(snapshot, table)
@@ -46,7 +51,7 @@ class PortableReader(Reader):
 
 
 class ShardedReader(Reader):
-    """Only what goes through `fetch_parts` reaches every shard: no statement can span them."""
+    """A reader of all shards. Only `fetch_parts` reaches each: no statement can span them."""
 
     def __init__(self, shards: Sequence[Reader]) -> None:
         heaps = tuple(heap for shard in shards for heap in shard.table.heaps)
@@ -68,7 +73,7 @@ class ShardedReader(Reader):
                 if theirs.get(column.name) != _definition(column):
                     raise UnsupportedError(
                         f"Shard {number} has no column {column.display_name} of shard 1's type and "
-                        "collation; name columns that all shards share with -c."
+                        f"collation; name columns that all shards share with {option('columns')}."
                     )
 
     def fetch_parts(
@@ -79,68 +84,45 @@ class ShardedReader(Reader):
         decode: Callable[[Row], Result],
         cells: Sequence[Cell] = (),
     ) -> list[tuple[AnySlice, Result]]:
-        def fetch(index: int, own: list[AnySlice]) -> list[tuple[AnySlice, Result]]:
-            with _naming_shard(index):
+        def fetch(_: None, run: tuple[int, list[AnySlice]]) -> list[tuple[AnySlice, Result]]:
+            index, own = run
+            with naming_shard(index, len(self.shards)), vanished_as_changed():
                 return self.shards[index].fetch_parts(label, own, select, decode, cells)
 
         runs = [(at, list(own)) for at, own in groupby(slices, lambda s: self._owners[s.heap])]
-        # A shard that comes twice must not be asked twice at once.
-        workers = _SHARDS_READ_AT_ONCE if len(dict(runs)) == len(runs) else 1
-        with ThreadPoolExecutor(workers) as pool:
-            futures = [pool.submit(fetch, *run) for run in runs]
-            try:
-                for future in wait(futures, return_when=FIRST_EXCEPTION).done:
-                    future.result()
-            finally:
-                pool.shutdown(wait=False, cancel_futures=True)
-                while any(future.running() for future in futures):
-                    self._cancel_queries()
-                    wait([future for future in futures if future.running()], timeout=0.05)
-        return [pair for future in futures for pair in future.result()]
-
-    def _cancel_queries(self) -> None:
-        for shard in self.shards:
-            shard.snapshot.server.session.cancel()
+        # The connections belong to the shards, so a worker has none of its own.
+        with closing(Workers(None, nullcontext)) as workers:
+            found = workers.map(
+                runs,
+                fetch,
+                # A shard that comes twice must not be asked twice at once.
+                jobs=_SHARDS_READ_AT_ONCE if len(dict(runs)) == len(runs) else 1,
+                sessions=lambda _, run: self.shards[run[0]].snapshot.sessions,
+            )
+        return [pair for pairs in found for pair in pairs]
 
 
-@contextmanager
-def open_shards(sources: Sequence[Source], name: str, limits: Limits) -> Iterator[ShardedReader]:
-    """A read-only snapshot of each shard, all held until the end."""
+def read_union(
+    sources: Sequence[Source], table: TableName, work: Callable[[Reader], Result], limits: Limits
+) -> Result:
+    """Do `work` on the union of the table's shards, each in a snapshot that is held to the end."""
     if len(sources) > MAX_SHARDS:
         raise UsageError(f"At most {MAX_SHARDS} shards can be read together, not {len(sources)}.")
-    shards: list[Reader] = []
-    identities: list[Row] = []
-    time_zone = None
+    servers, identities = [], []
     with ExitStack() as stack:
         for index, source in enumerate(sources):
-            with _naming_shard(index):
-                server = stack.enter_context(connect(source, limits))
-                snapshot = stack.enter_context(server.snapshot())
-                identities.append(_identity(snapshot))
+            with naming_shard(index, len(sources)):
+                servers.append(stack.enter_context(connect(source, limits)))
+                identities.append(servers[-1].fetch(Query(_IDENTITY)))
                 if (first := identities.index(identities[-1])) < index:
                     raise UsageError(f"It is the database of shard {first + 1}; name each once.")
-                time_zone = time_zone or server.session.connection.info.parameter_status("TimeZone")
-                shards.append(PortableReader(snapshot, describe(snapshot, name), time_zone))
-        yield ShardedReader(shards)
-        for index, shard in enumerate(shards):
-            with _naming_shard(index):
-                check_unchanged(shard.snapshot, shard.table)
+        zone = servers[0].session.connection.info.parameter_status("TimeZone")
 
+        def on_union(readers: list[Reader]) -> Result:
+            return work(ShardedReader([PortableReader(r.snapshot, r.table, zone) for r in readers]))
 
-def _identity(snapshot: Snapshot) -> Row:
-    """The same however the database was reached."""
-    return snapshot.fetch(Query(_IDENTITY, settings=_PORTABLE | {"TimeZone": "UTC"}))[0]
+        return read_on_servers(servers, table, on_union)
 
 
 def _definition(column: Column) -> tuple[str, str | None]:
     return column.type.sql, None if column.deterministic else column.collation
-
-
-@contextmanager
-def _naming_shard(index: int) -> Iterator[None]:
-    """By its number: its address may hold a password."""
-    try:
-        yield
-    except PgsampleError as error:
-        error.args = (f"Shard {index + 1}: {error}",)
-        raise

@@ -14,8 +14,8 @@ from pgsample.postgres.heap.slices import RangeSlice, locate
 
 # The count's standard error is 1 / sqrt(size): 1% at 95%.
 SKETCH_SIZE = 40_000
-_FIRST_WAVE_PAGES = 256
-_LARGEST_WAVE_PAGES = 65_536
+_FIRST_RANGE_PAGES = 256
+_LARGEST_RANGE_PAGES = 65_536
 _MOST_COLUMNS = 32
 # Past this share of rows, naming the known hashes is cheaper than receiving them again.
 _SHARE_WORTH_FILTERING = 0.1
@@ -23,7 +23,7 @@ _ROWS_PER_PAGE_GUESS = 50
 
 
 def smallest_hashes(reader: Reader, columns: Sequence[Column], seed: int) -> list[Integers]:
-    """For each column, which must have a hash: up to SKETCH_SIZE, ascending, as signed numbers.
+    """Each column's SKETCH_SIZE smallest hashes, ascending and signed. Each must have a hash.
 
     Sketches of different tables merge if they share the seed and the column's type.
     """
@@ -34,9 +34,9 @@ def smallest_hashes(reader: Reader, columns: Sequence[Column], seed: int) -> lis
         hashes = [f"({hash_sql(column)}) # {mask}" for column in batch]
         cells = [Cell("", 8, column.type.toastable, column.search_path) for column in batch]
         kept = [joined([])] * len(batch)
-        for label, wave in _waves(reader):
+        for label, ranges in _page_ranges(reader):
             select = partial(_select, hashes, kept)
-            parts = reader.fetch_parts(label, wave, select, _decode, cells)
+            parts = reader.fetch_parts(label, ranges, select, _decode, cells)
             kept = [
                 _smallest(joined([before, *(found[i] for _, found in parts)]))
                 for i, before in enumerate(kept)
@@ -45,15 +45,15 @@ def smallest_hashes(reader: Reader, columns: Sequence[Column], seed: int) -> lis
     return sketches
 
 
-def _waves(reader: Reader) -> Iterator[tuple[str, list[RangeSlice]]]:
-    """Growing stretches of pages. Each is filtered by what the ones before it found."""
+def _page_ranges(reader: Reader) -> Iterator[tuple[str, list[RangeSlice]]]:
+    """Growing ranges of pages. Each is filtered by what the ones before it found."""
     heaps, pages = reader.table.heaps, reader.table.pages
-    start, size = 0, _FIRST_WAVE_PAGES
+    start, size = 0, _FIRST_RANGE_PAGES
     while start < pages:
         shares = locate(heaps, np.arange(start, min(start + size, pages)))
         label = f"Scanning from page {start:,} of {pages:,}"
         yield label, [RangeSlice(*share) for share in zip(heaps, shares, strict=True)]
-        start, size = start + size, min(4 * size, _LARGEST_WAVE_PAGES)
+        start, size = start + size, min(4 * size, _LARGEST_RANGE_PAGES)
 
 
 def _select(hashes: Sequence[str], kept: Sequence[Integers], part: RangeSlice, query: Query) -> str:

@@ -14,11 +14,18 @@ from pgsample.postgres.catalog.tables import Heap
 from pgsample.postgres.connection.session import Query, wire_array
 
 OFFSET_BITS = 16
+ON_PAGE = "ctid >= pgsample_page.low AND ctid <= pgsample_page.high"
 _NO_INDEXES = {f"enable_{kind}scan": "off" for kind in ("index", "indexonly", "bitmap")}
 
 
 def tid_array(positions: Integers) -> object:
     return wire_array("tid", (">u4", positions >> OFFSET_BITS), (">u2", positions & 0xFFFF))
+
+
+def page_bounds(query: Query, pages: Integers) -> str:
+    """Two bound arrays: each page's lowest and highest ctid, to be unnested for ON_PAGE."""
+    firsts = pages << OFFSET_BITS
+    return f"{query.bind(tid_array(firsts))}, {query.bind(tid_array(firsts | 0xFFFF))}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +61,7 @@ class Slice:
 
 
 class RowSlice(Slice):
-    """`items` are positions. Those that hold no visible row yield none."""
+    """Single rows: `items` are positions. Those that hold no visible row yield none."""
 
     @property
     def pages(self) -> Integers:
@@ -69,19 +76,16 @@ class RowSlice(Slice):
 
 
 class PageSlice(Slice):
-    """`items` are page numbers."""
+    """Whole pages: `items` are page numbers."""
 
     def each_page_sql(self, query: Query, select: str) -> str:
         """A FROM clause that runs `select` on each page in turn.
 
         OFFSET 0 keeps this one range scan a page; as a plain join it would read the whole heap.
         """
-        firsts = self.items << OFFSET_BITS
-        bounds = f"{query.bind(tid_array(firsts))}, {query.bind(tid_array(firsts | 0xFFFF))}"
         return (
-            f"FROM unnest({bounds}) AS pgsample_page (low, high), LATERAL ("
-            f"SELECT {select} {self._source(query)} "
-            "AND ctid >= pgsample_page.low AND ctid <= pgsample_page.high OFFSET 0) AS found"
+            f"FROM unnest({page_bounds(query, self.items)}) AS pgsample_page (low, high), "
+            f"LATERAL (SELECT {select} {self._source(query)} AND {ON_PAGE} OFFSET 0) AS found"
         )
 
     def rows_sql(self, query: Query, select: str) -> str:
@@ -95,7 +99,7 @@ class PageSlice(Slice):
 
 
 class RangeSlice(Slice):
-    """`items` are consecutive page numbers."""
+    """A run of pages: `items` are consecutive page numbers."""
 
     def rows_sql(self, query: Query, select: str) -> str:
         return (
@@ -133,7 +137,7 @@ def whole(heaps: Sequence[Heap]) -> list[PageSlice]:
 
 
 def split_among(sizes: Sequence[int], numbers: Integers) -> list[Integers]:
-    """Ascending `numbers` count through parts of these sizes; gives each part's, from its own 0."""
+    """Each part's share, from its own 0, of ascending `numbers` that count through all parts."""
     starts = np.cumsum([0, *sizes])
     cuts = np.searchsorted(numbers, starts)
     return [numbers[cuts[i] : cuts[i + 1]] - starts[i] for i in range(len(sizes))]
@@ -145,7 +149,7 @@ def locate(heaps: Sequence[Heap], numbers: Integers, per_page: int = 1) -> list[
 
 
 def pages_at(heaps: Sequence[Heap], pages: Integers) -> list[PageSlice]:
-    """Ascending page numbers, which count through all the heaps."""
+    """Each heap's slice of ascending page numbers, which count through all the heaps."""
     return [PageSlice(*share) for share in zip(heaps, locate(heaps, pages), strict=True)]
 
 

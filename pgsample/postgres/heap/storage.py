@@ -63,7 +63,7 @@ def too_wide(column: Column, table: Table, major_version: int) -> str:
 
 
 def storage_cell(column: Column, table: Table, major_version: int) -> Cell:
-    """0 for NULL; otherwise the stored width, negated if the value is too wide."""
+    """The cell of a value's stored width: 0 for NULL, and negated if the value is too wide."""
     width = (
         f"CASE WHEN {_out_of_line(column, table, major_version)} THEN {_TOAST_POINTER_BYTES} "
         f"ELSE pg_column_size({column.sql}) END"

@@ -7,7 +7,7 @@ from pgsample.postgres.connection.encoding import decoded, transfer_encoding
 from pgsample.postgres.connection.session import Query, Row
 from pgsample.postgres.heap.reader import Cell, Reader
 from pgsample.postgres.heap.slices import Slice
-from pgsample.postgres.quoting import is_null
+from pgsample.postgres.quoting import is_null, literal
 
 
 def read_texts(
@@ -28,10 +28,8 @@ def read_text_rows(
 
 def _text_sql(reader: Reader, value: str) -> str:
     # format() uses the type's output function; a cast to text may trim or reword.
-    encoding = transfer_encoding(reader.snapshot.server)
-    return (
-        f"CASE WHEN NOT {is_null(value)} THEN convert_to(format('%s', {value}), '{encoding}') END"
-    )
+    encoding = literal(transfer_encoding(reader.snapshot.server))
+    return f"CASE WHEN NOT {is_null(value)} THEN convert_to(format('%s', {value}), {encoding}) END"
 
 
 def _read(

@@ -5,11 +5,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from pgsample.errors import IncompleteError, PgsampleError, UnsupportedError
+from pgsample.option_names import option
 from pgsample.postgres.catalog.groups import groups_in, groups_query
+from pgsample.postgres.catalog.locks import (
+    locks_taken,
+    within_lock_budget,
+)
 from pgsample.postgres.catalog.stored import by_name, stored_query
-from pgsample.postgres.catalog.tables import Table
-from pgsample.postgres.connection.session import Query, Row
-from pgsample.postgres.connection.snapshot import Server
+from pgsample.postgres.catalog.tables import Heap, Table
+from pgsample.postgres.connection.server import Server
+from pgsample.postgres.connection.session import Query
 from pgsample.postgres.maintenance.changes import ColumnChange
 from pgsample.postgres.maintenance.trial_analyze import check_may_analyze
 
@@ -20,41 +25,40 @@ _ROWS = (
 
 @dataclass(frozen=True)
 class StoredCount:
+    """The n_distinct that ANALYZE stored, and the row count that a negative one refers to."""
+
     n_distinct: float | None
     rows: float | None  # None for a plain parent, whose own count leaves its children out
 
 
 def fits_one_transaction(tables: Collection[Table]) -> bool:
-    locks = _locks(tables)
-    return all(locks <= table.lock_budget for table in tables)
+    return not tables or within_lock_budget(next(iter(tables)), _heaps(tables))
 
 
 def check_may_change(server: Server, tables: Collection[Table]) -> None:
     if not fits_one_transaction(tables):
         raise UnsupportedError(
-            f"One transaction could hold {_locks(tables):,} locks, over a quarter of the server's "
-            "lock table; leave out --apply and --try for a script that commits as it goes, or fix "
-            "one table or partition at a time."
+            f"One transaction could hold {locks_taken(_heaps(tables)):,} locks, over a quarter of "
+            f"the server's lock table; leave out {option('apply')} and {option('trial')} for a "
+            "script that commits as it goes, or fix one table or partition at a time."
         )
     for table in tables:
         check_may_analyze(server, table)
 
 
-def _locks(tables: Collection[Table]) -> int:
-    return sum({heap.oid: heap.locks for table in tables for heap in table.heaps}.values())
+def _heaps(tables: Collection[Table]) -> list[Heap]:
+    return [heap for table in tables for heap in table.heaps]
 
 
 @contextmanager
 def changed(server: Server, statements: Sequence[str], *, commit: bool) -> Iterator[None]:
-    """The body sees the changes. Unless `commit`, or if anything fails, they are rolled back."""
+    """A transaction that has run `statements`. It is kept only if `commit` and nothing fails."""
     session = server.session
     with session.transaction(["BEGIN READ WRITE", *session.safe_settings(own=False)]):
         try:
             for done, statement in enumerate(statements):
-                if server.limits.progress:
-                    server.limits.progress("Changing statistics", done, len(statements))
-                session.seconds_left()
-                session.execute(statement)
+                server.check_in("Changing statistics", done, len(statements))
+                session.execute(Query(statement))
             yield
         except PgsampleError as error:
             raise type(error)(f"{error} The fix was not applied.") from None
@@ -69,9 +73,7 @@ def changed(server: Server, statements: Sequence[str], *, commit: bool) -> Itera
 
 
 def read_back(server: Server, change: ColumnChange) -> StoredCount:
-    def fetch(query: Query) -> list[Row]:
-        return server.session.execute(query.sql, query.parameters)
-
+    fetch = server.session.execute
     table, column = change.table, change.column
     if column.members:
         groups = groups_in(fetch(groups_query(table)), table.columns)

@@ -8,22 +8,22 @@ import numpy as np
 
 from pgsample.postgres.catalog.groups import StatisticsObject
 from pgsample.postgres.catalog.tables import Column, Table
-from pgsample.postgres.connection.session import Query
-from pgsample.postgres.connection.snapshot import Server
-from pgsample.postgres.quoting import script_name
+from pgsample.postgres.connection.server import Server
+from pgsample.postgres.connection.session import packaged_query
+from pgsample.postgres.quoting import script_literal, script_name, set_statements
+
+Settings = dict[str, str | int]
 
 RESET = 0.0
 ANALYZE_ONLY_VERSION = 18
 
-_OPTIONS = (
-    "SELECT attrelid, attnum::int, coalesce(attoptions, '{}') FROM pg_attribute "
-    "WHERE attrelid = ANY ($1::oid[]) AND attoptions IS NOT NULL"
-)
-
 
 @dataclass(frozen=True, eq=False)
 class ColumnChange:
-    """None leaves a setting as it is. A group's target is that of its `statistics`."""
+    """A new n_distinct option or target for a column; None leaves that setting as it is.
+
+    A group's target is that of its `statistics`.
+    """
 
     table: Table
     root: int  # the partitioned table that `table` is part of, or its own OID
@@ -61,12 +61,11 @@ def fix_statements(changes: Sequence[ColumnChange], *, only: Collection[int]) ->
 def undo_statements(
     server: Server, changes: Sequence[ColumnChange], *, only: Collection[int]
 ) -> list[str]:
-    """Options get back their very text and order."""
+    """The statements that take the changes back. Options get their very text and order."""
     if not changes:
         return []
-    with server.snapshot() as snapshot:
-        rows = snapshot.fetch(Query(_OPTIONS, [[change.table.oid for change in changes]]))
-    options = {(oid, number): dict(o.split("=", 1) for o in texts) for oid, number, texts in rows}
+    rows = server.fetch(packaged_query("maintenance/options", [c.table.oid for c in changes]))
+    options = {(row.table, row.number): dict(o.split("=", 1) for o in row.options) for row in rows}
     statements = []
     for change in changes:
         if change.n_distinct is not None:
@@ -75,7 +74,9 @@ def undo_statements(
             if option not in were:
                 statements.append(_alter(change, f"RESET ({option})"))
             if were:
-                listed = ", ".join(f"{name} = '{value}'" for name, value in were.items())
+                listed = ", ".join(
+                    f"{name} = {script_literal(text)}" for name, text in were.items()
+                )
                 statements.append(_alter(change, f"SET ({listed})"))
         if change.target is not None:
             was = (change.statistics or change.column).own_target
@@ -84,7 +85,7 @@ def undo_statements(
 
 
 def analyzed_columns(changes: Iterable[ColumnChange]) -> dict[int, list[str]]:
-    """By table. Without a list, ANALYZE would also renew columns that nobody has judged."""
+    """The columns to analyze, by table. With no list, ANALYZE would renew unjudged ones too."""
     names: dict[int, list[str]] = {}
     for change in changes:
         if change.analyze:
@@ -92,26 +93,30 @@ def analyzed_columns(changes: Iterable[ColumnChange]) -> dict[int, list[str]]:
     return {oid: list(dict.fromkeys(listed)) for oid, listed in names.items()}
 
 
-def run_settings(lock_timeout: float, target: int | None = None) -> dict[str, str]:
-    timeout = {"lock_timeout": f"'{math.ceil(lock_timeout * 1000)}ms'"}
-    return timeout | ({"default_statistics_target": f"{target:d}"} if target else {})
+def analyze_statement(table: Table, column_names: Iterable[str], *, only: bool) -> str:
+    name = "ONLY " * only + script_name(table.schema, table.name)
+    return f"ANALYZE {name} ({', '.join(map(script_name, column_names))})"
 
 
-def setting_statements(settings: dict[str, str], *, local: bool) -> tuple[list[str], list[str]]:
-    """Those that set them, and those that take them back."""
+def run_settings(lock_timeout: float, target: int | None = None) -> Settings:
+    """The settings that a fix runs under."""
+    timeout: Settings = {"lock_timeout": f"{math.ceil(lock_timeout * 1000)}ms"}
+    return timeout | ({"default_statistics_target": target} if target else {})
+
+
+def setting_statements(settings: Settings, *, local: bool) -> tuple[list[str], list[str]]:
+    """The statements that make the settings, and those that take them back."""
     command = "SET LOCAL" if local else "SET"
-    return (
-        [f"{command} {name} = {value}" for name, value in settings.items()],
-        [f"{command} {name} TO DEFAULT" for name in settings],
-    )
+    resets = [f"{command} {name} TO DEFAULT" for name in settings]
+    return set_statements(settings, local=local), resets
 
 
-def as_script(statements: Sequence[str], settings: dict[str, str], *, atomic: bool) -> str:
+def as_script(statements: Sequence[str], settings: Settings, *, atomic: bool) -> str:
     """Plain SQL that any client can run: one transaction, or else one for each statement."""
     if not statements:
         return ""
     if not all(map(str.isascii, statements)):
-        settings = settings | {"client_encoding": "'UTF8'"}
+        settings = settings | {"client_encoding": "UTF8"}
     opening, closing = setting_statements(settings, local=atomic)
     if atomic:
         opening, closing = ["BEGIN", *opening], ["COMMIT"]
@@ -131,11 +136,10 @@ def _set_target(change: ColumnChange, target: int) -> str:
 
 
 def _analyze(changes: Sequence[ColumnChange], only: Collection[int]) -> list[str]:
-    """Unless it is among `only`, a partitioned table's ANALYZE serves its partitions too."""
+    """An ANALYZE for each table. A partitioned one's serves its partitions, unless in `only`."""
     columns, statements = analyzed_columns(changes), []
     for oid, change in {c.table.oid: c for c in changes if c.analyze}.items():
         table, by_root = change.table, change.root != oid and change.root not in only
         if not (by_root and set(columns[oid]).issubset(columns.get(change.root, ()))):
-            name = "ONLY " * (oid in only) + script_name(table.schema, table.name)
-            statements.append(f"ANALYZE {name} ({', '.join(map(script_name, columns[oid]))})")
+            statements.append(analyze_statement(table, columns[oid], only=oid in only))
     return statements

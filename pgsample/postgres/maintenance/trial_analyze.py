@@ -3,22 +3,24 @@
 from collections.abc import Iterator
 
 from pgsample.errors import AccessError, UnsupportedError, UsageError
+from pgsample.option_names import option
+from pgsample.postgres.catalog.locks import (
+    within_lock_budget,
+)
 from pgsample.postgres.catalog.stored import PgStats, by_name, stored_query
 from pgsample.postgres.catalog.tables import Table
-from pgsample.postgres.connection.session import packaged_sql
-from pgsample.postgres.connection.snapshot import Server
-from pgsample.postgres.quoting import identifier
+from pgsample.postgres.connection.server import Server
+from pgsample.postgres.connection.session import Query, packaged_query
+from pgsample.postgres.maintenance.changes import ANALYZE_ONLY_VERSION, analyze_statement
+from pgsample.postgres.quoting import set_statements
 
 
 def check_may_analyze(server: Server, table: Table) -> None:
-    """Without the right, ANALYZE only warns, and old statistics would pass for new ones."""
-    with server.session.transaction(["BEGIN READ ONLY", *server.session.safe_settings()]):
-        [(standby, allowed)] = server.session.execute(
-            packaged_sql("maintenance/may_analyze"), [table.oid]
-        )
-    if standby:
+    """Refuse a table that ANALYZE would skip with a warning: old figures would pass for new."""
+    [found] = server.fetch(packaged_query("maintenance/may_analyze", table.oid))
+    if found.standby:
         raise UsageError("A standby cannot run ANALYZE; connect to the primary.")
-    if not allowed:
+    if not found.allowed:
         raise AccessError(
             f"This role may not analyze {table.display_name}; connect as the table's owner."
         )
@@ -29,24 +31,22 @@ def trial_analyze(
 ) -> Iterator[dict[str, PgStats]]:
     """Each run's statistics. The row count and the analyze count outlive the rollback."""
     check_may_analyze(server, table)
-    if sum(heap.locks for heap in table.heaps) > table.lock_budget:
+    if not within_lock_budget(table, table.heaps):
         raise UnsupportedError(
             f"ANALYZE of {table.display_name} in one transaction could exhaust the server's lock "
-            "table; run it on one partition, or leave out --run-analyze."
+            f"table; run it on one partition, or leave out {option('run_analyze')}."
         )
-    only = "ONLY " if server.major_version >= 18 else ""
     # Naming the columns keeps the table's place in autovacuum's queue.
-    columns = ", ".join(column.sql for column in table.columns)
-    analyze = [f"ANALYZE {only}{identifier(table.schema, table.name)} ({columns})"]
+    columns = [column.name for column in table.columns]
+    analyze = analyze_statement(table, columns, only=server.major_version >= ANALYZE_ONLY_VERSION)
+    # Our settings suit one-page reads; ANALYZE prefetches, so it keeps the server's.
+    settings = ["SET LOCAL effective_io_concurrency TO DEFAULT"]
     if target:
-        analyze.insert(0, f"SET LOCAL default_statistics_target = {target:d}")
-    query = stored_query(server, table, with_values=True)
+        settings += set_statements({"default_statistics_target": target}, local=True)
+    session, stored = server.session, stored_query(server, table, with_values=True)
     for run in range(runs):
         server.check_in("Running ANALYZE", run, runs)
-        # Our settings suit one-page reads; ANALYZE prefetches, so it keeps the server's.
-        prefetch = "SET LOCAL effective_io_concurrency TO DEFAULT"
-        with server.session.transaction(
-            ["BEGIN", *server.session.safe_settings(), prefetch, *analyze]
-        ):
-            statistics = by_name(server.session.execute(query.sql, query.parameters))
+        with session.transaction(["BEGIN", *session.safe_settings(), *settings]):
+            session.execute(Query(analyze))
+            statistics = by_name(session.execute(stored))
         yield statistics

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pgsample.postgres.connection.limits import Limits
-from pgsample.postgres.connection.session import packaged_sql
-from pgsample.postgres.connection.snapshot import connect
+from pgsample.postgres.connection.server import connect
+from pgsample.postgres.connection.session import Query, packaged_query
 from pgsample.postgres.scratch.server import scratch_server
 
 DEMO_TABLE = "orders"
@@ -20,7 +20,7 @@ _TIMINGS = 3
 def demo_database() -> Iterator[str]:
     with scratch_server() as dsn:
         with connect(dsn, Limits()) as server:
-            server.session.script([packaged_sql("scratch/demo")])
+            server.session.script([packaged_query("scratch/demo").sql])
         yield dsn
 
 
@@ -30,6 +30,6 @@ def time_demo_query(dsn: str) -> float:
     with connect(dsn, Limits()) as server:
         for _ in range(_TIMINGS):
             start = time.perf_counter()
-            server.session.execute(DEMO_QUERY)
+            server.session.execute(Query(DEMO_QUERY))
             seconds.append(time.perf_counter() - start)
     return min(seconds)
