@@ -13,7 +13,7 @@ from pgsample.postgres.catalog.selection import find_column
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.failures import table_changed
 from pgsample.postgres.connection.limits import LimitOptions, Limits
-from pgsample.postgres.connection.snapshot import connect
+from pgsample.postgres.connection.server import connect
 from pgsample.postgres.connection.sources import Source, TableName
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.heap.ranks import UNRANKED, rank_values

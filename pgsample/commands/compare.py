@@ -17,7 +17,7 @@ from pgsample.postgres.catalog.selection import ColumnNames, choose_columns
 from pgsample.postgres.catalog.stored import PgStats, read_stored
 from pgsample.postgres.catalog.tables import Column, Table
 from pgsample.postgres.connection.limits import LimitOptions, Limits
-from pgsample.postgres.connection.snapshot import connect
+from pgsample.postgres.connection.server import connect
 from pgsample.postgres.connection.sources import Source, TableName
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.heap.reader import Reader

@@ -22,7 +22,7 @@ from pgsample.estimation.verdict import FAULT_FACTOR, factor_outside
 from pgsample.postgres.catalog.description import MAX_TARGET
 from pgsample.postgres.catalog.selection import ColumnNames, choose_columns
 from pgsample.postgres.connection.limits import LimitOptions, Limits
-from pgsample.postgres.connection.snapshot import Server, connect
+from pgsample.postgres.connection.server import Server, connect
 from pgsample.postgres.connection.sources import Source, TableName
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.maintenance.applying import (

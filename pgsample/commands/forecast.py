@@ -15,7 +15,7 @@ from pgsample.diagnosis.distinct.real_counts import check_truth
 from pgsample.estimation.verdict import FAULT_FACTOR, RARE_SHARE_OF_RUNS
 from pgsample.postgres.catalog.selection import ColumnNames
 from pgsample.postgres.connection.limits import LimitOptions, Limits
-from pgsample.postgres.connection.snapshot import connect
+from pgsample.postgres.connection.server import connect
 from pgsample.postgres.connection.sources import Source, TableName
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.heap.reader import Reader

@@ -16,7 +16,7 @@ from pgsample.estimation.distinct.counts import known_count
 from pgsample.postgres.catalog.selection import ColumnNames
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.limits import LimitOptions, Limits
-from pgsample.postgres.connection.snapshot import connect
+from pgsample.postgres.connection.server import connect
 from pgsample.postgres.connection.sources import Source, TableName
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.heap.reader import Reader

@@ -39,7 +39,7 @@ from pgsample.postgres.catalog.inventory import (
     select_tables,
 )
 from pgsample.postgres.connection.limits import LimitOptions, Limits
-from pgsample.postgres.connection.snapshot import connect
+from pgsample.postgres.connection.server import connect
 from pgsample.postgres.connection.sources import Source, TableName, table_name
 
 _KEY_WEIGHT = 4

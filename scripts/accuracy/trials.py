@@ -11,7 +11,7 @@ import pgsample
 from pgsample.estimation.analyze.n_distinct import as_count
 from pgsample.postgres.catalog.tables import ROWS_PER_TARGET, Table
 from pgsample.postgres.connection.limits import Limits
-from pgsample.postgres.connection.snapshot import connect
+from pgsample.postgres.connection.server import connect
 from pgsample.postgres.heap.codes import read_codes
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.heap.reader import Reader

@@ -12,7 +12,7 @@ from pgsample.estimation.distinct.page_plan import page_rounds
 from pgsample.postgres.catalog.constraints import read_constraints
 from pgsample.postgres.catalog.selection import find_column
 from pgsample.postgres.connection.limits import Limits
-from pgsample.postgres.connection.snapshot import connect
+from pgsample.postgres.connection.server import connect
 from pgsample.postgres.heap import opening
 from tests import type_zoo
 from tests.production.helpers import wait_for

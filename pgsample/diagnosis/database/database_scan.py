@@ -15,8 +15,7 @@ from pgsample.errors import IncompleteError, NotFoundError, PgsampleError
 from pgsample.estimation.distinct.page_estimate import PageEstimate
 from pgsample.estimation.verdict import FAULT_FACTOR, Status, factor_apart
 from pgsample.postgres.catalog.tables import Column
-from pgsample.postgres.connection.lanes import share_out
-from pgsample.postgres.connection.snapshot import Server
+from pgsample.postgres.connection.server import Server, share_out
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.heap.reader import Reader
 

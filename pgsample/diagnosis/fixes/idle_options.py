@@ -7,7 +7,7 @@ from pgsample.diagnosis.database.statistics_sets import StatisticsSet
 from pgsample.postgres.catalog.inheritance import Inheritance
 from pgsample.postgres.catalog.inventory import Override, list_overrides
 from pgsample.postgres.catalog.selection import find_column
-from pgsample.postgres.connection.snapshot import Server
+from pgsample.postgres.connection.server import Server
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.maintenance.changes import RESET, ColumnChange
 
