@@ -304,7 +304,8 @@ def test_too_many_locks_give_a_script_that_commits_as_it_goes(db, monkeypatch):
     from pgsample.postgres.catalog import description
 
     resolve = description._resolve
-    monkeypatch.setattr(description, "_resolve", lambda *given: (*resolve(*given)[:3], 4 * 5))
+    small = {"locks_each": 4, "connections": 5}
+    monkeypatch.setattr(description, "_resolve", lambda *given: resolve(*given)._replace(**small))
     make_partitioned(db, leaves=3)
     db.execute("CREATE INDEX ON p (key); ANALYZE p")
     before, fix = settings(db), run_fix(db, "p", "script")
