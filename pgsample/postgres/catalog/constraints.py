@@ -28,14 +28,6 @@ class Constraints:
     btree: Btree | None = None
 
 
-@dataclass(frozen=True)
-class _Index:
-    keys: list[int | None]  # column numbers; None for a key that compares in another way
-    unique: bool
-    not_null: bool
-    btree: Btree
-
-
 def _order_types(column: Column) -> tuple[int, ...]:
     """The types whose default operator class is the column's own; citext could also use text's."""
     return (0, _TEXT_OID if column.type.name == "varchar" else column.type.oid)
@@ -48,33 +40,29 @@ def read_constraints(
         return dict.fromkeys(columns, Constraints())
     rows = snapshot.fetch(packaged_query("catalog/indexes", table.oid)) if table.indexed else []
     own_order = {(column.number, oid) for column in table.columns for oid in _order_types(column)}
-    indexes = [
-        _Index(
-            keys=[
-                key[0] if key in own_order else None
-                for key in zip(row.columns, row.types, strict=True)
-            ],
-            unique=row.is_unique,
-            not_null=row.not_null,
-            btree=Btree(row.equal_and_greater[0], row.equal_and_greater[1], row.nulls_first),
-        )
+    # Column numbers, and None for a key that compares in another way than its column.
+    keys = [
+        [key[0] if key in own_order else None for key in zip(row.columns, row.types, strict=True)]
         for row in rows
     ]
+    indexes = list(zip(rows, keys, strict=True))
     parents: dict[int, str] = {}
     if table.has_triggers:
-        keys = snapshot.fetch(packaged_query("catalog/foreign_keys", table.oid))
-        parents = {key.number: key.parent for key in keys}
+        found = snapshot.fetch(packaged_query("catalog/foreign_keys", table.oid))
+        parents = {key.number: key.parent for key in found}
     # A probe of a partitioned table would descend every partition's index.
     btrees = {
-        index.keys[0]: index.btree for index in indexes if index.keys[0] and not table.partitioned
+        own[0]: Btree(row.equal_and_greater[0], row.equal_and_greater[1], row.nulls_first)
+        for row, own in indexes
+        if own[0] and not table.partitioned
     }
 
     def is_unique(column: Column) -> bool:
         numbers = {member.number for member in column.members or [column]}
         # A group counts NULL as a value, and a unique index lets NULL repeat.
         return any(
-            index.unique and set(index.keys) <= numbers and (index.not_null or not column.members)
-            for index in indexes
+            row.is_unique and set(own) <= numbers and (row.not_null or not column.members)
+            for row, own in indexes
         )
 
     return {

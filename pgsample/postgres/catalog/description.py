@@ -8,7 +8,7 @@ from pgsample.arguments import whole_number
 from pgsample.errors import AccessError, NotFoundError, ServerError, UnsupportedError, UsageError
 from pgsample.option_names import option
 from pgsample.postgres.catalog.tables import Column, ExtendedStatistics, Heap, Table
-from pgsample.postgres.catalog.types import load_types
+from pgsample.postgres.catalog.types import PgType, load_types
 from pgsample.postgres.connection.failures import table_changed
 from pgsample.postgres.connection.session import packaged_query
 from pgsample.postgres.connection.snapshot import Snapshot
@@ -236,31 +236,14 @@ def _heap(member: _Member, root: _Member, block_size: int, all_locks: int) -> He
 def _columns(snapshot: Snapshot, oid: int, default_target: int) -> tuple[Column, ...]:
     rows = snapshot.fetch(packaged_query("catalog/columns", oid))
     types = load_types(snapshot, (row.type for row in rows))
-    columns = []
-    for row in rows:
-        settings = dict(setting.split("=", 1) for setting in row.options)
-        columns.append(
-            Column(
-                name=row.name,
-                display_name=row.display_name,
-                sql=identifier(row.name),
-                type=types[row.type],
-                number=row.number,
-                modifier=row.modifier,
-                collation=row.collation,
-                deterministic=row.deterministic,
-                own_target=row.target,
-                target=default_target if row.target is None else row.target,
-                n_distinct=_number(settings.get("n_distinct")),
-                n_distinct_inherited=_number(settings.get("n_distinct_inherited")),
-                generated=row.generated,
-            )
-        )
-    return tuple(columns)
+    return tuple(_column(row, types[row.type], default_target) for row in rows)
 
 
-def _number(text: str | None) -> float | None:
-    """An option's value. The server reads it with strtod, which also takes hexadecimal."""
-    if text is None:
-        return None
-    return float.fromhex(text) if "x" in text.lower() else float(text)
+def _column(row: Any, kind: PgType, default_target: int) -> Column:
+    fields = row._asdict() | {"type": kind, "sql": identifier(row.name)}
+    for setting in fields.pop("options"):
+        name, text = setting.split("=", 1)
+        if name in ("n_distinct", "n_distinct_inherited"):
+            # The server reads it with strtod, which also takes hexadecimal.
+            fields[name] = float.fromhex(text) if "x" in text.lower() else float(text)
+    return Column(**fields, target=default_target if row.own_target is None else row.own_target)

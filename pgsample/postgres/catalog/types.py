@@ -62,19 +62,7 @@ def _assemble(oid: int, rows: dict[int, Any]) -> PgType:
     else:
         ordered = row.kind in "erm" or "btree" in row.methods
         has_equality = ordered or "hash" in row.methods
-    return PgType(
-        name=row.name,
-        sql=row.sql,
-        kind=row.kind,
-        oid=oid,
-        length=row.length,
-        toastable=row.toastable,
-        has_array=row.has_array,
-        delimiter=row.delimiter,
-        assumed_unique=row.analyzer in _ASSUMING_ANALYZERS,
-        ordered=ordered,
-        has_equality=has_equality,
-        custom_order=row.custom_order,
-        parts=parts,
-        field_names=tuple(row.field_names),
-    )
+    fields = row._asdict() | {"parts": parts, "field_names": tuple(row.field_names)}
+    del fields["methods"]
+    assumed = fields.pop("analyzer") in _ASSUMING_ANALYZERS
+    return PgType(**fields, assumed_unique=assumed, ordered=ordered, has_equality=has_equality)

@@ -7,7 +7,8 @@ SELECT a.attname::text AS name,
        nullif(a.attcollation, 0)::regcollation::text AS collation,
        coalesce((SELECT collisdeterministic FROM pg_collation WHERE oid = a.attcollation), true)
            AS deterministic,
-       CASE WHEN a.attgenerated = 'v' THEN 0 ELSE nullif(a.attstattarget::int, -1) END AS target,
+       CASE WHEN a.attgenerated = 'v' THEN 0 ELSE nullif(a.attstattarget::int, -1) END
+           AS own_target,
        coalesce(a.attoptions, '{}') AS options,
        a.attgenerated <> '' AS generated
 FROM pg_attribute a
