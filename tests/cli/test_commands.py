@@ -91,7 +91,7 @@ def test_only_analyze_shows_values(shop, command):
         (["orders", "--target", 0], ["from 1 to 10"]),
         (["orders", "--pages", 0], ["pages must be"]),
         (["orders", "--seed", -1], ["seed must be"]),
-        (["orders", "--lock-timeout", "nan"], ["lock_timeout must be"]),
+        (["orders", "--lock-timeout", "nan"], ["--lock-timeout must be"]),
         (["orders", "-o", "/nonesuch/report.txt"], ["Cannot write"]),
     ],
 )
