@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pgsample.postgres.catalog.tables import Column, Table
-from pgsample.postgres.connection.session import Query, packaged_sql
+from pgsample.postgres.connection.session import packaged_query
 from pgsample.postgres.connection.snapshot import Snapshot
 
 _TEXT_OID = 25
@@ -21,17 +21,11 @@ class Btree:
 
 @dataclass(frozen=True)
 class Constraints:
+    """What the indexes and foreign keys tell about one column."""
+
     unique: bool = False
     parent: str | None = None  # the table that a validated foreign key points to
     btree: Btree | None = None
-
-
-@dataclass(frozen=True)
-class _Index:
-    keys: list[int | None]  # column numbers; None for a key that compares in another way
-    unique: bool
-    not_null: bool
-    btree: Btree
 
 
 def _order_types(column: Column) -> tuple[int, ...]:
@@ -44,33 +38,31 @@ def read_constraints(
 ) -> dict[Column, Constraints]:
     if table.inherited and not table.partitioned:  # none of a plain parent's hold for its children
         return dict.fromkeys(columns, Constraints())
-    rows = (
-        snapshot.fetch(Query(packaged_sql("catalog/indexes"), [table.oid])) if table.indexed else []
-    )
+    rows = snapshot.fetch(packaged_query("catalog/indexes", table.oid)) if table.indexed else []
     own_order = {(column.number, oid) for column in table.columns for oid in _order_types(column)}
-    indexes = [
-        _Index(
-            keys=[key[0] if key in own_order else None for key in zip(numbers, types, strict=True)],
-            unique=unique,
-            not_null=not_null,
-            btree=Btree(equal, greater, nulls_first),
-        )
-        for numbers, types, unique, not_null, (equal, greater), nulls_first in rows
+    # Column numbers, and None for a key that compares in another way than its column.
+    keys = [
+        [key[0] if key in own_order else None for key in zip(row.columns, row.types, strict=True)]
+        for row in rows
     ]
+    indexes = list(zip(rows, keys, strict=True))
     parents: dict[int, str] = {}
     if table.has_triggers:
-        parents = dict(snapshot.fetch(Query(packaged_sql("catalog/foreign_keys"), [table.oid])))
+        found = snapshot.fetch(packaged_query("catalog/foreign_keys", table.oid))
+        parents = {key.number: key.parent for key in found}
     # A probe of a partitioned table would descend every partition's index.
     btrees = {
-        index.keys[0]: index.btree for index in indexes if index.keys[0] and not table.partitioned
+        own[0]: Btree(row.equal_and_greater[0], row.equal_and_greater[1], row.nulls_first)
+        for row, own in indexes
+        if own[0] and not table.partitioned
     }
 
     def is_unique(column: Column) -> bool:
         numbers = {member.number for member in column.members or [column]}
         # A group counts NULL as a value, and a unique index lets NULL repeat.
         return any(
-            index.unique and set(index.keys) <= numbers and (index.not_null or not column.members)
-            for index in indexes
+            row.is_unique and set(own) <= numbers and (row.not_null or not column.members)
+            for row, own in indexes
         )
 
     return {
