@@ -26,7 +26,6 @@ from .commands.report import Report as Report
 from .commands.report import report as report
 from .commands.sample import TableSample as TableSample
 from .commands.sample import sample_table as sample_table
-from .commands.scan import Finding as Finding
 from .commands.scan import SampledColumn as SampledColumn
 from .commands.scan import Scan as Scan
 from .commands.scan import scan as scan
@@ -35,8 +34,9 @@ from .diagnosis.columns.pictures import Pictures as Pictures
 from .diagnosis.columns.targets import TargetForecast as TargetForecast
 from .diagnosis.database.baseline import BaselineChange as BaselineChange
 from .diagnosis.database.baseline import changes_since as changes_since
-from .diagnosis.database.database_scan import TableCheck as TableCheck
+from .diagnosis.database.findings import Finding as Finding
 from .diagnosis.database.overrides import OverrideProblem as OverrideProblem
+from .diagnosis.database.results import TableCheck as TableCheck
 from .diagnosis.fixes.reanalysis import Reanalyzed as Reanalyzed
 from .diagnosis.fixes.remedies import Correction as Correction
 from .diagnosis.fixes.remedies import Declined as Declined

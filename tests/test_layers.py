@@ -64,3 +64,13 @@ def test_every_folder_has_its_place():
 def test_only_postgres_uses_the_driver():
     users = {importer.split(".")[1] for importer, name in imports() if name.startswith("psycopg")}
     assert users == {"postgres"}
+
+
+def test_the_architecture_page_names_real_files_and_every_step():
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    named = set(re.findall(r"`([a-z_/]+(?:\.pyi?|/))`", page)) - {"queries/"}
+    assert {
+        name for name in named if not ((PACKAGE / name).exists() or (ROOT / name).exists())
+    } == set()
+    steps = {str(path.relative_to(PACKAGE)) for path in PACKAGE.glob("diagnosis/**/[a-z]*.py")}
+    assert steps - named == set()

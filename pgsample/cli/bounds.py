@@ -5,11 +5,13 @@ from typer import Option
 import pgsample
 from pgsample.cli import options
 from pgsample.cli.emit import emit
-from pgsample.cli.options import with_limits
+from pgsample.cli.options import with_flags
 from pgsample.errors import UsageError
 
 
-@with_limits
+@with_flags(
+    "seed",
+)
 def bounds(
     table: options.TableArgument,
     column: Annotated[
@@ -21,10 +23,9 @@ def bounds(
         int | None,
         Option("--rows", "-n", metavar="N", help="Rows to sample. Default: 1,000 a partition."),
     ] = None,
-    seed: options.SeedOption = None,
     format: Annotated[str, options.format_option("bounds")] = "text",
     output: options.OutputOption = None,
-    **limits: Any,
+    **keywords: Any,
 ) -> None:
     """Print balanced PARTITION BY RANGE bounds, from a sample.
 
@@ -33,9 +34,7 @@ def bounds(
     if len(column) > 1:
         raise UsageError("The partition key is one column; give -c once.")
     emit(
-        lambda: pgsample.bounds(
-            dsn, table, column[0], partitions, sample_rows=rows, seed=seed, **limits
-        ),
+        lambda: pgsample.bounds(dsn, table, column[0], partitions, sample_rows=rows, **keywords),
         format,
         output,
     )

@@ -9,26 +9,12 @@ import pgsample
 from pgsample import defaults
 from pgsample.cli import FAILED, options
 from pgsample.cli.emit import emit
-from pgsample.cli.options import with_limits
+from pgsample.cli.options import flag, with_flags
 from pgsample.cli.watch import tell
 from pgsample.errors import UsageError
 
 Table = Annotated[
     str | None, Argument(metavar="[TABLE]", help="With its partitions. Default: every table.")
-]
-FormOption = Annotated[
-    defaults.Form, Option(help="Write overrides as a fraction of the rows or a count.")
-]
-ApplyOption = Annotated[
-    bool, Option("--apply", help="WRITES: save the undo, run the fix and verify it.")
-]
-TryOption = Annotated[
-    bool,
-    Option(
-        "--try",
-        help="WRITES: run the fix and roll it back. Row counts and analyze counts are updated "
-        "even so.",
-    ),
 ]
 QueryOption = Annotated[
     Path | None,
@@ -48,24 +34,31 @@ RevisionOption = Annotated[
 ]
 
 
-@with_limits
+@with_flags(
+    "columns",
+    "target",
+    "truth",
+    "pages",
+    "seed",
+    form=flag(defaults.Form, "auto", help="Write overrides as a fraction of the rows or a count."),
+    apply=flag(bool, False, "--apply", help="WRITES: save the undo, run the fix and verify it."),
+    trial=flag(
+        bool,
+        False,
+        "--try",
+        help="WRITES: run the fix and roll it back. Row counts and analyze counts are updated "
+        "even so.",
+    ),
+)
 def fix(
     table: Table = None,
     dsn: options.DsnOption = None,
-    column: options.ColumnOption = None,
-    form: FormOption = "auto",
-    apply: ApplyOption = False,
-    trial: TryOption = False,
     query: QueryOption = None,
     undo_file: UndoOption = None,
-    target: options.TargetOption = None,
-    truth: options.TruthOption = defaults.TRUTH,
-    pages: options.PagesOption = defaults.PAGES,
-    seed: options.SeedOption = None,
     format: FormatOption = "text",
     down_revision: RevisionOption = None,
     output: options.OutputOption = None,
-    **limits: Any,
+    **keywords: Any,
 ) -> None:
     """Print the SQL that corrects wrong distinct counts, or try it, or apply it.
 
@@ -76,21 +69,7 @@ def fix(
         raise UsageError("-o, --undo-file and --query must be different files; rename one.")
 
     def work() -> object:
-        result = pgsample.fix(
-            dsn,
-            table,
-            columns=column,
-            form=form,
-            apply=apply,
-            trial=trial,
-            queries=query,
-            undo_file=undo_file,
-            target=target,
-            truth=truth,
-            pages=pages,
-            seed=seed,
-            **limits,
-        )
+        result = pgsample.fix(dsn, table, queries=query, undo_file=undo_file, **keywords)
         if result.applied and result.statements:
             # Said at once: the output may yet fail, or be in a format with no room for it.
             tell(f"The fix is applied; {result.undo_file} undoes it.")

@@ -1,45 +1,32 @@
+from functools import partial
 from typing import Annotated, Any
 
 import pgsample
-from pgsample import defaults
 from pgsample.cli import options
-from pgsample.cli.options import with_limits
+from pgsample.cli.options import with_flags
 from pgsample.cli.watch import emit_watched
 
 
-@with_limits
+@with_flags(
+    "columns",
+    "groups",
+    "target",
+    "truth",
+    "pages",
+    "seed",
+)
 def forecast(
     table: options.TableArgument,
     dsn: options.DsnOption = None,
-    column: options.ColumnOption = None,
-    group: options.GroupOption = None,
-    target: options.TargetOption = None,
-    truth: options.TruthOption = defaults.TRUTH,
-    pages: options.PagesOption = defaults.PAGES,
-    seed: options.SeedOption = None,
     format: Annotated[str, options.format_option("forecast")] = "text",
     output: options.OutputOption = None,
     fail_over: options.FailOverOption = None,
     baseline: options.BaselineOption = None,
-    **limits: Any,
+    **keywords: Any,
 ) -> None:
     """Predict ANALYZE's error and cost at each statistics target.
 
     Example: pgsample forecast orders -d shop -c customer_id
     """
-
-    def work() -> object:
-        return pgsample.forecast(
-            dsn,
-            table,
-            columns=column,
-            groups=group or (),
-            target=target,
-            truth=truth,
-            pages=pages,
-            seed=seed,
-            pictures=format == "html",
-            **limits,
-        )
-
+    work = partial(pgsample.forecast, dsn, table, pictures=format == "html", **keywords)
     emit_watched(work, format, output, dsn, fail_over, baseline)

@@ -12,6 +12,9 @@ from pgsample import defaults
 from pgsample.cli.progress import progress_display
 from pgsample.formats import checked_format, formats_of
 
+Flag = tuple[Any, Any]  # an annotation that Typer reads, and the default
+CommandFunction = Callable[..., None]
+
 TableArgument = Annotated[
     str, Argument(metavar="TABLE", help='As SQL reads it: orders, sales."Order Items".')
 ]
@@ -36,23 +39,7 @@ ShardsOption = Annotated[
 ColumnOption = Annotated[
     list[str] | None, Option("--column", "-c", metavar="NAME", help="Only this column. Repeatable.")
 ]
-GroupOption = Annotated[
-    list[str] | None,
-    Option("--group", "-g", metavar="A,B", help="Count combinations of columns. Repeatable."),
-]
-TargetOption = Annotated[
-    int | None,
-    Option(metavar="N", help="Stands in for default_statistics_target; a column's own wins."),
-]
 SeedOption = Annotated[int | None, Option(metavar="N", help="Repeat an earlier run.")]
-RunsOption = Annotated[int, Option(metavar="N", help="Runs of each sampler, in memory.")]
-PagesOption = Annotated[
-    int, Option(metavar="N", help="The most pages that a distinct estimate may read.")
-]
-TruthOption = Annotated[
-    defaults.Truth,
-    Option(help="How to get the real count. sketch and exact read the whole table."),
-]
 FailOverOption = Annotated[
     float | None,
     Option(metavar="FACTOR", help="Exit with status 1 if a count is off by this factor or more."),
@@ -65,12 +52,46 @@ OutputOption = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="Write here, all or nothing.")
 ]
 
-_LIMITS: dict[str, tuple[Any, Any, str, str]] = {
-    "jobs": (int, defaults.JOBS, "N", "Connections that share the work and one snapshot."),
-    "lock_timeout": (float, defaults.LOCK_TIMEOUT, "SECONDS", "Longest wait for a lock."),
-    "statement_timeout": (float, defaults.STATEMENT_TIMEOUT, "SECONDS", "Longest single query."),
-    "time_limit": (float, defaults.TIME_LIMIT, "SECONDS", "Longest time in all."),
-    "page_rate": (float | None, None, "N", "Read at most this many pages a second."),
+
+def flag(kind: Any, default: Any, *names: str, help: str, metavar: str | None = None) -> Flag:
+    """A flag whose value goes to the Python function as it is."""
+    return Annotated[kind, Option(*names, metavar=metavar, help=help)], default
+
+
+def _number(kind: Any, default: Any, help: str, metavar: str = "N") -> Flag:
+    return flag(kind, default, help=help, metavar=metavar)
+
+
+_SHARED: dict[str, Flag] = {
+    "columns": (ColumnOption, None),
+    "groups": flag(
+        list[str] | None,
+        None,
+        "--group",
+        "-g",
+        metavar="A,B",
+        help="Count combinations of columns. Repeatable.",
+    ),
+    "target": _number(
+        int | None, None, "Stands in for default_statistics_target; a column's own wins."
+    ),
+    "truth": flag(
+        defaults.Truth,
+        defaults.TRUTH,
+        help="How to get the real count. sketch and exact read the whole table.",
+    ),
+    "pages": _number(int, defaults.PAGES, "The most pages that a distinct estimate may read."),
+    "runs": _number(int, defaults.RUNS, "Runs of each sampler, in memory."),
+    "seed": (SeedOption, None),
+}
+_LIMITS = {
+    "jobs": _number(int, defaults.JOBS, "Connections that share the work and one snapshot."),
+    "lock_timeout": _number(float, defaults.LOCK_TIMEOUT, "Longest wait for a lock.", "SECONDS"),
+    "statement_timeout": _number(
+        float, defaults.STATEMENT_TIMEOUT, "Longest single query.", "SECONDS"
+    ),
+    "time_limit": _number(float, defaults.TIME_LIMIT, "Longest time in all.", "SECONDS"),
+    "page_rate": _number(float | None, None, "Read at most this many pages a second."),
 }
 
 
@@ -84,25 +105,28 @@ def format_option(command: str, help: str = "Output format.") -> Any:
     )
 
 
-def with_limits(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the limit flags in place of its `**limits`, which also gets `progress`."""
-    signature = inspect.signature(command)
-    own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+def with_flags(*shared: str, **own: Flag) -> Callable[[CommandFunction], CommandFunction]:
+    """Give a command these flags and the limits, as `**keywords` for its Python function.
+
+    The keywords also hold `progress`.
+    """
     flags = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=default,
-            annotation=Annotated[kind, Option(metavar=metavar, help=text)],
-        )
-        for name, (kind, default, metavar, text) in _LIMITS.items()
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
+        for name, (kind, default) in (
+            own | {name: _SHARED[name] for name in shared} | _LIMITS
+        ).items()
     ]
 
-    @functools.wraps(command)
-    def run(**arguments: Any) -> None:
-        with progress_display() as progress:
-            command(**arguments, progress=progress)
+    def decorate(command: CommandFunction) -> CommandFunction:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> None:
+            with progress_display() as progress:
+                command(**arguments, progress=progress)
 
-    run.__signature__ = signature.replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
-    run.__annotations__ = {p.name: p.annotation for p in (*own, *flags)}
-    return run
+        declared = inspect.signature(command).parameters.values()
+        parameters = [*(p for p in declared if p.kind is not p.VAR_KEYWORD), *flags]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {p.name: p.annotation for p in parameters}
+        return run
+
+    return decorate

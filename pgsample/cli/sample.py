@@ -11,7 +11,7 @@ from typer import Argument, Option
 import pgsample
 from pgsample.cli import options
 from pgsample.cli.emit import cannot_write, destination, emit
-from pgsample.cli.options import with_limits
+from pgsample.cli.options import with_flags
 from pgsample.errors import UsageError
 
 
@@ -24,7 +24,7 @@ def _flag(*names: str, help: str) -> Any:
     return Option(*names, help=help, show_default=False)
 
 
-@with_limits
+@with_flags()
 def sample(
     files: Annotated[
         list[str] | None,
@@ -60,7 +60,7 @@ def sample(
     seed: options.SeedOption = None,
     format: Annotated[str, options.format_option("sample", "For a table.")] = "text",
     output: options.OutputOption = None,
-    **limits: Any,
+    **keywords: Any,
 ) -> None:
     """Sample the lines or CSV records of files, or the rows of a table.
 
@@ -96,7 +96,7 @@ def sample(
                 method=chosen,
                 generated=format != "copy",
                 seed=seed,
-                **limits,
+                **keywords,
             ),
             format,
             output,

@@ -22,7 +22,7 @@ from pgsample.postgres.connection.server import connect
 from pgsample.postgres.connection.sources import Source, TableName
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.heap.reader import Reader
-from pgsample.postgres.heap.slices import pick
+from pgsample.postgres.heap.slices import pick_rows
 from pgsample.postgres.heap.values import read_texts
 from pgsample.postgres.quoting import array_text
 
@@ -123,7 +123,7 @@ def _value_lists(
     reader: Reader, sample: TwoStageSample, column: Column, stats: ColumnStats
 ) -> tuple[str | None, str | None]:
     needed = np.union1d(stats.common_rows, stats.bound_rows)
-    texts = read_texts(reader, pick(sample.slices, needed), column)
+    texts = read_texts(reader, pick_rows(sample.slices, needed), column)
     if len(texts) != len(needed):
         raise table_changed()
 

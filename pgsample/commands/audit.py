@@ -14,8 +14,8 @@ from pgsample.option_names import option
 from pgsample.sampling.audit.claims import Claim, all_claims, uniform_claims
 from pgsample.sampling.audit.goodness_of_fit import SamplerFunction
 
-MIN_RUNS = 500  # enough for the rarest subset of any of our claims
-MAX_RUNS = 10_000_000
+MIN_AUDIT_RUNS = 500  # enough for the rarest subset of any of our claims
+MAX_AUDIT_RUNS = 10_000_000
 MAX_ITEMS = 1_000_000
 
 
@@ -82,7 +82,10 @@ def audit(
     A function is tested for uniformity: marginally on k of n items, and jointly on 3 of 6.
     `alpha` is the most that the chance can be of correct samplers failing the audit as a whole.
     """
-    runs, seed = whole_number(option("runs"), runs, MIN_RUNS, MAX_RUNS), choose_seed(seed)
+    runs, seed = (
+        whole_number(option("runs"), runs, MIN_AUDIT_RUNS, MAX_AUDIT_RUNS),
+        choose_seed(seed),
+    )
     n = whole_number(option("n", flag="-n"), n, 2, MAX_ITEMS)
     if not 0 < alpha < 1:
         raise UsageError(f"{option('alpha')} must lie between 0 and 1, not {alpha!r}.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from pgsample.arguments import choose_seed, whole_number
 from pgsample.arrays import Integers
-from pgsample.diagnosis.samples.table_rows import MAX_ROWS, choose_rows
+from pgsample.diagnosis.samples.table_rows import MAX_ROWS, sample_rows_of
 from pgsample.errors import UnsupportedError
 from pgsample.option_names import option
 from pgsample.postgres.catalog.selection import find_column
@@ -20,7 +20,7 @@ from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.heap.ranks import UNRANKED, rank_values
 from pgsample.postgres.heap.reader import Reader
 from pgsample.postgres.heap.shards import PortableReader
-from pgsample.postgres.heap.slices import RowSlice, pick
+from pgsample.postgres.heap.slices import RowSlice, pick_rows
 from pgsample.postgres.heap.values import read_texts
 from pgsample.postgres.maintenance.partitioning import partition_statements
 from pgsample.sampling.distributed.cuts import balanced_cuts
@@ -112,7 +112,7 @@ def _bounds(reader: Reader, name: Any, wanted: int, size: int, seed: int) -> Bou
             "choose another column."
         )
     reader = PortableReader(reader.snapshot, table)
-    slices = choose_rows(reader, size, seed)
+    slices = sample_rows_of(reader, size, seed)
     rows = sum(len(part.items) for part in slices)
     ranks = rank_values(reader, slices, rows, [column], skip_wide=False)[0] if rows else np.empty(0)
     valued = np.flatnonzero(ranks != UNRANKED)
@@ -142,7 +142,7 @@ def _bounds(reader: Reader, name: Any, wanted: int, size: int, seed: int) -> Bou
 
 def _texts_of(reader: Reader, slices: list[RowSlice], column: Column, rows: Integers) -> list[str]:
     ascending = np.sort(rows)
-    texts = read_texts(reader, pick(slices, ascending), column)
+    texts = read_texts(reader, pick_rows(slices, ascending), column)
     if len(texts) != len(rows):
         raise table_changed()
     return [texts[at] or "" for at in ascending.searchsorted(rows)]

@@ -5,7 +5,7 @@ from typing import ClassVar, Unpack, get_args
 
 from pgsample.arguments import as_list, choose_seed, whole_number
 from pgsample.diagnosis.distinct.shards import Sources, read_shards
-from pgsample.diagnosis.samples.table_rows import MAX_ROWS, Method, choose_rows
+from pgsample.diagnosis.samples.table_rows import MAX_ROWS, Method, sample_rows_of
 from pgsample.errors import UsageError
 from pgsample.option_names import option
 from pgsample.postgres.catalog.selection import ColumnNames, choose_columns
@@ -73,7 +73,7 @@ def sample_table(
             reader.check_columns(chosen)
         else:
             reader = PortableReader(reader.snapshot, reader.table)
-        slices = choose_rows(reader, k, seed, method)
+        slices = sample_rows_of(reader, k, seed, method)
         rows = read_text_rows(reader, slices, chosen)
         if chosen and len(rows) != sum(len(part.items) for part in slices):
             raise table_changed()

@@ -7,12 +7,12 @@ from typing import Any, get_args, get_origin, get_type_hints
 
 from pgsample.output.document import Document, Grid
 
-Records = tuple[Sequence[str], Iterable[Sequence[Any]]]  # the header, and the rows
+RecordTable = tuple[Sequence[str], Iterable[Sequence[Any]]]  # the header, and the rows
 
 
 def flattened(
     kind: type, rows: Iterable[tuple[dict[str, Any], Any]], leading: Sequence[str] = ()
-) -> Records:
+) -> RecordTable:
     """The `leading` entries of each dict, then the fields of each dataclass of `kind`.
 
     A nested field is named as `distinct_low`. Lists of dataclasses are left out.
@@ -37,7 +37,7 @@ def _paths(kind: type) -> Iterator[tuple[str, ...]]:
             yield from ((field.name, *path) for path in _paths(nested))
 
 
-def records_of(document: Document) -> Records:
+def records_of(document: Document) -> RecordTable:
     """The first table as shown, for a command with no records of its own."""
     grid = next((block for block in document if isinstance(block, Grid)), Grid((), ()))
     return grid.headers, [line.cells for line in grid.lines]

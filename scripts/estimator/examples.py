@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from pgsample.arrays import Integers
-from pgsample.estimation.distinct.page_model.description import describe
+from pgsample.estimation.distinct.page_model.description import describe_sample
 from pgsample.estimation.distinct.page_plan import page_rounds
 from scripts.estimator.chance import Rng, log_uniform, pick
 from scripts.estimator.tables import GeneratedTable, random_table
@@ -24,7 +24,7 @@ def write_shard(seed: int, path: Path) -> None:
         for _ in range(_SAMPLES_PER_TABLE):
             sample = table.sample(_random_pages(rng, table))
             if len(sample.values):
-                description = describe(sample)
+                description = describe_sample(sample)
                 features.append(description.features)
                 guesses.append(description.guesses)
                 answers.append(math.log(table.distinct / description.seen))

@@ -22,7 +22,7 @@ from pgsample.estimation.distinct.counts import DistinctCount
 from pgsample.postgres.catalog.inheritance import Inheritance
 from pgsample.postgres.catalog.inventory import list_tables
 from pgsample.postgres.connection.limits import Limits
-from pgsample.postgres.connection.snapshot import connect
+from pgsample.postgres.connection.server import connect
 from tests.faults import CAUSES, lower_target, make_table
 
 

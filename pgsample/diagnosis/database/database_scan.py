@@ -13,8 +13,7 @@ from pgsample.diagnosis.database.page_budget import (
 from pgsample.diagnosis.database.results import TableResult
 from pgsample.diagnosis.database.table_scan import ScanMethod, look_at_table
 from pgsample.errors import IncompleteError, NotFoundError, PgsampleError
-from pgsample.postgres.connection.lanes import share_out
-from pgsample.postgres.connection.snapshot import Server
+from pgsample.postgres.connection.server import Server, share_out
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.heap.reader import Reader
 

@@ -34,7 +34,7 @@ from pgsample.estimation.verdict import FAULT_FACTOR, factor_outside, rules_out_
 from pgsample.postgres.catalog.inheritance import Inheritance
 from pgsample.postgres.catalog.inventory import list_tables
 from pgsample.postgres.catalog.tables import Table
-from pgsample.postgres.connection.snapshot import Server
+from pgsample.postgres.connection.server import Server
 from pgsample.postgres.maintenance.changes import ColumnChange, option_name
 
 # Reading on to here leaves room within 1.2x for the 1 interval in 20 that misses.

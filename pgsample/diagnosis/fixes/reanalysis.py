@@ -14,7 +14,7 @@ from pgsample.diagnosis.database.table_scan import ScanMethod
 from pgsample.diagnosis.fixes.remedies import Correction, Declined, change_for, choose_protection
 from pgsample.estimation.distinct.counts import DistinctCount
 from pgsample.postgres.catalog.inheritance import Inheritance
-from pgsample.postgres.connection.snapshot import Server
+from pgsample.postgres.connection.server import Server
 from pgsample.postgres.heap.reader import Reader
 from pgsample.postgres.maintenance.changes import (
     ANALYZE_ONLY_VERSION,

@@ -13,7 +13,7 @@ Method = Literal["uniform", "two-stage"]
 MAX_ROWS = 1_000_000
 
 
-def choose_rows(reader: Reader, k: int, seed: int, method: Method = "uniform") -> list[RowSlice]:
+def sample_rows_of(reader: Reader, k: int, seed: int, method: Method = "uniform") -> list[RowSlice]:
     table = reader.table
     if not k or not table.pages:
         return []

@@ -6,7 +6,7 @@ import numpy as np
 
 from pgsample.arrays import Integers
 from pgsample.postgres.heap.reader import Reader
-from pgsample.postgres.heap.slices import OFFSET_BITS, BernoulliSlice, RowSlice, locate, pick
+from pgsample.postgres.heap.slices import OFFSET_BITS, BernoulliSlice, RowSlice, locate, pick_rows
 
 # A page costs about twice as much to probe as to scan, and this many probes a page touch half.
 _PROBES_PER_PAGE_WORTH_A_SCAN = 0.7
@@ -39,7 +39,7 @@ def uniform_rows(
             slices = _probe(reader, fraction, per_page, rng)
         found = sum(len(part.items) for part in slices)
         if found >= size:
-            return pick(slices, np.sort(rng.choice(found, size, replace=False, shuffle=False)))
+            return pick_rows(slices, np.sort(rng.choice(found, size, replace=False, shuffle=False)))
         if fraction == 1:
             return slices
         fraction *= min(1.1 * aim / max(found, 1), 100)

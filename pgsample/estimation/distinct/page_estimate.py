@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pgsample.estimation.distinct.page_model.description import describe
+from pgsample.estimation.distinct.page_model.description import describe_sample
 from pgsample.estimation.distinct.page_model.network import trained_network
 from pgsample.estimation.distinct.page_model.sample import PageSample
 
@@ -38,7 +38,7 @@ def estimate_distinct(sample: PageSample) -> PageEstimate:
     if not len(sample.values):
         return PageEstimate(0, 0, _most_pages_missed(sample), 0)
 
-    description = describe(sample)
+    description = describe_sample(sample)
     [predicted] = trained_network().predict(description.features[None], description.guesses[None])
     middle = float(predicted[1])
     low, estimate, high = (

@@ -1,4 +1,4 @@
-"""Records as CSV, which a spreadsheet will not take for formulas."""
+"""RecordTable as CSV, which a spreadsheet will not take for formulas."""
 
 import csv
 import io

@@ -2,7 +2,7 @@
 
 from pgsample.commands.analyze import Analysis
 from pgsample.output.document import Document, Grid, Heading, Line, Paragraph
-from pgsample.output.records import Records, flattened
+from pgsample.output.records import RecordTable, flattened
 from pgsample.output.wording import pages_read, plural
 from pgsample.postgres.catalog.stored import PgStats
 
@@ -32,7 +32,7 @@ def view(analysis: Analysis) -> Document:
     ]
 
 
-def records(analysis: Analysis) -> Records:
+def records(analysis: Analysis) -> RecordTable:
     return flattened(PgStats, [({"table": analysis.table}, c) for c in analysis.columns], ["table"])
 
 

@@ -2,7 +2,7 @@
 
 from pgsample.commands.audit import Audit, AuditCheck
 from pgsample.output.document import Document, Grid, Heading, Line, Paragraph
-from pgsample.output.records import Records, flattened
+from pgsample.output.records import RecordTable, flattened
 from pgsample.output.wording import plural
 
 _HEADERS = ("sampler", "guarantee", "test", "p", "verdict")
@@ -23,7 +23,7 @@ def view(audit: Audit) -> Document:
     ]
 
 
-def records(audit: Audit) -> Records:
+def records(audit: Audit) -> RecordTable:
     return flattened(AuditCheck, (({}, check) for check in audit.checks))
 
 

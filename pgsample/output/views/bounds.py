@@ -2,7 +2,7 @@
 
 from pgsample.commands.bounds import Bounds, Partition
 from pgsample.output.document import Code, Document, Grid, Heading, Line, Paragraph
-from pgsample.output.records import Records, flattened
+from pgsample.output.records import RecordTable, flattened
 from pgsample.output.wording import pages_read, percent, plural
 
 _HEADERS = ("partition", "from", "to (excluded)", "rows")
@@ -20,7 +20,7 @@ def view(bounds: Bounds) -> Document:
     ]
 
 
-def records(bounds: Bounds) -> Records:
+def records(bounds: Bounds) -> RecordTable:
     return flattened(Partition, (({}, part) for part in bounds.partitions))
 
 

@@ -4,7 +4,7 @@ from pgsample.commands.compare import Comparison, StatisticComparison
 from pgsample.estimation.spread import Spread
 from pgsample.output.charts import Figure, comparison_figure
 from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph
-from pgsample.output.records import Records, flattened
+from pgsample.output.records import RecordTable, flattened
 from pgsample.output.wording import count, pages_read, percent, plural, shell_word
 
 
@@ -40,7 +40,7 @@ def view(comparison: Comparison) -> Document:
     ]
 
 
-def records(comparison: Comparison) -> Records:
+def records(comparison: Comparison) -> RecordTable:
     rows = [
         ({"table": comparison.table, "column": column.name}, statistic)
         for column in comparison.columns

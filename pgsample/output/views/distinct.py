@@ -2,7 +2,7 @@
 
 from pgsample.commands.distinct import ColumnCount, DistinctCounts
 from pgsample.output.document import Document, Grid, Heading, Line, Paragraph
-from pgsample.output.records import Records, flattened
+from pgsample.output.records import RecordTable, flattened
 from pgsample.output.wording import pages_read
 
 _HEADERS = ("column", "distinct", "95% low", "95% high", "method")
@@ -24,7 +24,7 @@ def view(counts: DistinctCounts) -> Document:
     return [*document, Paragraph(footer, tone="faint")]
 
 
-def records(counts: DistinctCounts) -> Records:
+def records(counts: DistinctCounts) -> RecordTable:
     return flattened(ColumnCount, [({"table": counts.table}, c) for c in counts.columns], ["table"])
 
 

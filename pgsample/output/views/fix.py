@@ -9,8 +9,8 @@ from pgsample.diagnosis.database.results import TableCheck
 from pgsample.diagnosis.fixes.reanalysis import Reanalyzed
 from pgsample.diagnosis.fixes.remedies import CLOSE_FACTOR, Correction, Declined
 from pgsample.output.document import Code, Command, Document, Footer, Grid, Heading, Line, Paragraph
-from pgsample.output.records import Records, flattened
-from pgsample.output.views.report import error_text, explain
+from pgsample.output.records import RecordTable, flattened
+from pgsample.output.views.report import cause_text, error_text
 from pgsample.output.views.scan import not_checked_blocks
 from pgsample.output.wording import count, count_range, plural, shell_word
 from pgsample.postgres.catalog.tables import ROWS_PER_TARGET
@@ -48,7 +48,7 @@ def view(fix: Fix) -> Document:
     return document + next_steps(fix)
 
 
-def records(fix: Fix) -> Records:
+def records(fix: Fix) -> RecordTable:
     """A row for each thing that the fix does or leaves undone; `kind` is its list in the JSON."""
     lists: dict[str, tuple[type, Sequence[Any]]] = {
         "corrections": (Correction, fix.corrections),
@@ -82,7 +82,7 @@ def reasons(fix: Fix) -> Document:
         text = _cure(correction)
         if index < _MOST_EXPLAINED:
             found = correction.diagnosis
-            text = " ".join([*(explain(cause, found) for cause in found.causes), text])
+            text = " ".join([*(cause_text(cause, found) for cause in found.causes), text])
         document.append(Paragraph(f"{_figures(correction)} {text}", _lead(correction)))
     document += [Paragraph(_idle_option(each), _lead(each)) for each in fix.overrides]
     document += [

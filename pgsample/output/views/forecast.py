@@ -5,7 +5,7 @@ from pgsample.diagnosis.columns.targets import TargetForecast
 from pgsample.estimation.verdict import analyze_is_unsound
 from pgsample.output.charts import Figure
 from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph
-from pgsample.output.records import Records, flattened
+from pgsample.output.records import RecordTable, flattened
 from pgsample.output.views.report import column_flags, table_figures
 from pgsample.output.wording import (
     chance,
@@ -59,7 +59,7 @@ def view(forecast: Forecast) -> Document:
     return document
 
 
-def records(forecast: Forecast) -> Records:
+def records(forecast: Forecast) -> RecordTable:
     rows = [
         ({"table": forecast.table, "column": c.name, "distinct": _real(c)}, at)
         for c in forecast.columns

@@ -10,7 +10,7 @@ from pgsample.diagnosis.columns.pictures import Pictures
 from pgsample.estimation.verdict import Cause, factor_apart
 from pgsample.output.charts import Figure, column_figures, estimates_figure
 from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph, Tone
-from pgsample.output.records import Records, flattened
+from pgsample.output.records import RecordTable, flattened
 from pgsample.output.wording import (
     count,
     count_range,
@@ -66,7 +66,7 @@ def view(report: Report) -> Document:
     return document
 
 
-def records(report: Report) -> Records:
+def records(report: Report) -> RecordTable:
     return flattened(
         ColumnReport, [({"table": report.table}, c) for c in report.columns], ["table"]
     )
@@ -124,7 +124,7 @@ def _line(column: ColumnReport) -> Line:
     return Line([*cells, ", ".join(column.causes)], TONES.get(column.status, "plain"))
 
 
-def explain(cause: Cause, column: ColumnReport) -> str:
+def cause_text(cause: Cause, column: ColumnReport) -> str:
     """The cause in plain words."""
     real = column.distinct.estimate if column.distinct else 0
     layout = times(factor_apart(column.uniform.median, column.two_stage.median))
@@ -163,7 +163,7 @@ def _advice(cause: Cause, column: ColumnReport) -> str:
         cure = "ANALYZE skips it, as its statistics target is 0: SET STATISTICS -1, then ANALYZE."
     elif column.members and cause != "stale":
         cure = "A group takes no override, so only a higher statistics target can help."
-    return f"{explain(cause, column)} {cure}"
+    return f"{cause_text(cause, column)} {cure}"
 
 
 def _summary(report: Report, faulty: int, uncertain: int) -> str:

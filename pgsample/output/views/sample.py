@@ -2,7 +2,7 @@
 
 from pgsample.commands.sample import TableSample
 from pgsample.output.document import Document, Grid, Heading, Line, Paragraph
-from pgsample.output.records import Records
+from pgsample.output.records import RecordTable
 from pgsample.output.wording import pages_read, plural
 
 
@@ -15,5 +15,5 @@ def view(sample: TableSample) -> Document:
     ]
 
 
-def records(sample: TableSample) -> Records:
+def records(sample: TableSample) -> RecordTable:
     return sample.columns, sample.rows

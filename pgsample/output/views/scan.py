@@ -9,7 +9,7 @@ from pgsample.diagnosis.database.overrides import OverrideProblem
 from pgsample.diagnosis.database.results import TableCheck
 from pgsample.output.charts import Figure, column_figures, estimates_figure
 from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph
-from pgsample.output.records import Records, flattened
+from pgsample.output.records import RecordTable, flattened
 from pgsample.output.views.report import TONES, column_flags, error_text
 from pgsample.output.wording import count, count_range, listing, plural, shell_word, table_label
 
@@ -64,7 +64,7 @@ def view(scan: Scan) -> Document:
     return document
 
 
-def records(scan: Scan) -> Records:
+def records(scan: Scan) -> RecordTable:
     """A table that was not checked gets a row too, lest the file pass for a healthy database."""
     if scan.dry_run:
         return flattened(TableCheck, [({}, check) for check in scan.tables])

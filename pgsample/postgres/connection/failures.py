@@ -55,7 +55,9 @@ def first_line(error: psycopg.Error) -> str:
     return " ".join(text.strip().partition("\n")[0].split()).rstrip(".")
 
 
-def explain(error: psycopg.Error, *, connection_lost: bool, standby: bool) -> PgsampleError:
+def translated_error(
+    error: psycopg.Error, *, connection_lost: bool, standby: bool
+) -> PgsampleError:
     """What to tell the user about a failed statement."""
     state = error.sqlstate or ""
     # A standby ends a conflicting session, and its last words may not reach us.

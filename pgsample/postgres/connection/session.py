@@ -18,7 +18,7 @@ from psycopg.pq import ExecStatus, Format, TransactionStatus
 from psycopg.rows import RowFactory, class_row, namedtuple_row, tuple_row
 
 from pgsample.errors import IncompleteError, UsageError
-from pgsample.postgres.connection.failures import explain
+from pgsample.postgres.connection.failures import translated_error
 from pgsample.postgres.connection.limits import SharedLimits
 from pgsample.postgres.connection.sources import Connection
 from pgsample.postgres.quoting import SettingValue, set_statements
@@ -260,7 +260,7 @@ class Session:
         except psycopg.Error as error:
             if isinstance(error, psycopg.errors.QueryCanceled):
                 self.shared.seconds_left()
-            explained = explain(
+            explained = translated_error(
                 error, connection_lost=self.connection.closed, standby=self._standby
             )
             explained.sqlstate = error.sqlstate

@@ -12,7 +12,7 @@ from pgsample.postgres.catalog.locks import (
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.session import Query
 from pgsample.postgres.heap.reader import Reader, settings_for
-from pgsample.postgres.heap.slices import whole
+from pgsample.postgres.heap.slices import all_pages_of
 from pgsample.postgres.quoting import is_null
 
 
@@ -28,7 +28,7 @@ def count_distinct(reader: Reader, columns: Sequence[Column]) -> list[int]:
             f"once, and the limit is {lock_budget(table):,}, a quarter of the server's lock table; "
             f"use {option('truth', 'sketch')}, which reads a few partitions at a time."
         )
-    pages = sum(map(reader.touch, whole(heaps)))
+    pages = sum(map(reader.touch, all_pages_of(heaps)))
     queries = []
     for column in columns:
         values = " UNION ALL ".join(

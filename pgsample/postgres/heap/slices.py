@@ -132,7 +132,7 @@ class BernoulliSlice(RangeSlice):
         return f"SELECT {select} {self._source(query, method)}"
 
 
-def whole(heaps: Sequence[Heap]) -> list[PageSlice]:
+def all_pages_of(heaps: Sequence[Heap]) -> list[PageSlice]:
     return [PageSlice(heap, np.arange(heap.pages)) for heap in heaps]
 
 
@@ -153,7 +153,7 @@ def pages_at(heaps: Sequence[Heap], pages: Integers) -> list[PageSlice]:
     return [PageSlice(*share) for share in zip(heaps, locate(heaps, pages), strict=True)]
 
 
-def pick(slices: Sequence[RowSlice], indexes: Integers) -> list[RowSlice]:
+def pick_rows(slices: Sequence[RowSlice], indexes: Integers) -> list[RowSlice]:
     """The rows at ascending `indexes`, which count through all the slices."""
     shares = zip(slices, split_among([len(part.items) for part in slices], indexes), strict=True)
     return [RowSlice(part.heap, part.items[own]) for part, own in shares if len(own)]

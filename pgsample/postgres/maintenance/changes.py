@@ -12,7 +12,7 @@ from pgsample.postgres.connection.server import Server
 from pgsample.postgres.connection.session import packaged_query
 from pgsample.postgres.quoting import script_literal, script_name, set_statements
 
-Settings = dict[str, str | int]
+RunSettings = dict[str, str | int]
 
 RESET = 0.0
 ANALYZE_ONLY_VERSION = 18
@@ -98,20 +98,20 @@ def analyze_statement(table: Table, column_names: Iterable[str], *, only: bool) 
     return f"ANALYZE {name} ({', '.join(map(script_name, column_names))})"
 
 
-def run_settings(lock_timeout: float, target: int | None = None) -> Settings:
+def run_settings(lock_timeout: float, target: int | None = None) -> RunSettings:
     """The settings that a fix runs under."""
-    timeout: Settings = {"lock_timeout": f"{math.ceil(lock_timeout * 1000)}ms"}
+    timeout: RunSettings = {"lock_timeout": f"{math.ceil(lock_timeout * 1000)}ms"}
     return timeout | ({"default_statistics_target": target} if target else {})
 
 
-def setting_statements(settings: Settings, *, local: bool) -> tuple[list[str], list[str]]:
+def setting_statements(settings: RunSettings, *, local: bool) -> tuple[list[str], list[str]]:
     """The statements that make the settings, and those that take them back."""
     command = "SET LOCAL" if local else "SET"
     resets = [f"{command} {name} TO DEFAULT" for name in settings]
     return set_statements(settings, local=local), resets
 
 
-def as_script(statements: Sequence[str], settings: Settings, *, atomic: bool) -> str:
+def as_script(statements: Sequence[str], settings: RunSettings, *, atomic: bool) -> str:
     """Plain SQL that any client can run: one transaction, or else one for each statement."""
     if not statements:
         return ""

@@ -33,7 +33,7 @@ class Description:
     guesses: NDArray[np.float32]
 
 
-def describe(sample: PageSample) -> Description:
+def describe_sample(sample: PageSample) -> Description:
     """The sample has some values, and leaves some pages unread."""
     sightings = find_sightings(sample)
     seen = len(sightings.starts)
