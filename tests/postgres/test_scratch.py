@@ -17,7 +17,7 @@ from pgsample.postgres.scratch.server import scratch_server
 # Prints the connection string, then keeps a backend busy.
 HOLDER = """
 import signal, psycopg
-from pgsample.postgres.scratch import scratch_server
+from pgsample.postgres.scratch.server import scratch_server
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
 with scratch_server() as dsn, psycopg.connect(dsn) as conn:
