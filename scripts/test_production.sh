@@ -5,4 +5,4 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 PGSAMPLE_TEST_EXAMPLES=${PGSAMPLE_TEST_EXAMPLES:-300} uv run pytest --production --seeded \
-    tests/production tests/diagnosis/test_random_tables.py "$@"
+    tests/production tests/commands/test_random_tables.py "$@"

@@ -57,7 +57,7 @@ def distinct(
     table: TableName,
     *,
     columns: ColumnNames = None,
-    groups: Iterable[ColumnNames] = (),
+    groups: Iterable[ColumnNames] | None = (),
     expressions: Iterable[str] | str = (),
     truth: defaults.Truth = defaults.TRUTH,
     pages: int = defaults.PAGES,
@@ -71,7 +71,7 @@ def distinct(
     A list of sources names shards, and a value on several of them counts once.
     """
     settings = Settings.validated(seed, truth, pages)
-    columns, groups, expressions = map(as_list, (columns, groups, expressions))
+    columns, groups, expressions = as_list(columns), as_list(groups), as_list(expressions)
 
     def work(reader: Reader) -> DistinctCounts:
         chosen = choose_countables(reader.snapshot, reader.table, columns, groups, expressions)

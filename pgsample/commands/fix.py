@@ -18,7 +18,7 @@ from pgsample.diagnosis.fixes.undo_file import default_undo_file, save_undo
 from pgsample.diagnosis.settings import Settings
 from pgsample.errors import UsageError
 from pgsample.estimation.analyze.n_distinct import as_count
-from pgsample.estimation.verdict import FAULT_FACTOR, factor_outside
+from pgsample.estimation.verdict import proves_fault
 from pgsample.option_names import option
 from pgsample.postgres.catalog.selection import ColumnNames, choose_columns
 from pgsample.postgres.connection.limits import LimitOptions, Limits
@@ -268,7 +268,7 @@ def _still_healthy(server: Server, column: Reanalyzed, change: ColumnChange) -> 
     after, real = _stored_now(server, change, column.rows), column.distinct
     # A group's figure is hidden from some roles that may analyze.
     unseen = after is None and column.stored is None
-    verified = unseen or factor_outside(after or 0, real.low, real.high) < FAULT_FACTOR
+    verified = unseen or not proves_fault(after or 0, real.low, real.high)
     return replace(column, after=after, verified=verified)
 
 

@@ -79,7 +79,7 @@ def forecast(
     table: TableName,
     *,
     columns: ColumnNames = None,
-    groups: Iterable[ColumnNames] = (),
+    groups: Iterable[ColumnNames] | None = (),
     target: int | None = None,
     seed: int | None = None,
     truth: defaults.Truth = defaults.TRUTH,
@@ -104,7 +104,10 @@ def forecast(
             for counted, sample in sample_columns(reader, chosen, settings)
         }
         ordered = [models[c.column.name] for c in chosen if c.column.name in models]
-        found = [column_forecast(c, None if settings.target else c.n_distinct) for c in ordered]
+        found = [
+            column_forecast(c, c.n_distinct_to_judge(next_analyze=bool(settings.target)))
+            for c in ordered
+        ]
         pictured = worth_picturing(c for c in found if pictures and not c.skipped)
         return Forecast(
             database=reader.table.database,

@@ -67,7 +67,7 @@ def report(
     table: TableName,
     *,
     columns: ColumnNames = None,
-    groups: Iterable[ColumnNames] = (),
+    groups: Iterable[ColumnNames] | None = (),
     target: int | None = None,
     seed: int | None = None,
     runs: int = defaults.RUNS,
@@ -110,7 +110,7 @@ def _report(
             rows,
             real.get(c.column),
             finished.get(c.column, SamplerRuns()),
-            None if settings.target else c.n_distinct,
+            c.n_distinct_to_judge(next_analyze=bool(settings.target)),
         )
         for c in chosen
     }

@@ -166,7 +166,7 @@ def judged_scan(planned: Scan, results: Sequence[TableResult], method: ScanMetho
     for result in results:
         name, inherited = result.statistics_set.table.display_name, result.statistics_set.inherited
         for column in result.columns:
-            n_distinct = method.judged(column)
+            n_distinct = method.n_distinct_to_judge(column)
             if isinstance(column, ModelledColumn):
                 modelled[name, inherited, column.column.name] = column
             if fault := fault_in(column, n_distinct):
@@ -214,7 +214,7 @@ def _planned(database: str, unread: Sequence[TableResult], method: ScanMethod, b
     first_looks = {
         r.statistics_set: first_look_pages(r.statistics_set, settings, two_looks=method.two_looks)
         for r in unread
-        if not r.skipped
+        if not r.skip_reason
     }
     expected = most = sum(first_looks.values())
     if settings.truth == "estimate":

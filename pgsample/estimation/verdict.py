@@ -79,6 +79,11 @@ def rules_out_fault(judged: float, low: float, high: float) -> bool:
     return _worst_error(judged, low, high) < FAULT_FACTOR and (judged > 0 or high == 0)
 
 
+def proves_fault(judged: float, low: float, high: float) -> bool:
+    """Whether the figure is 2x or more from every count in the interval."""
+    return factor_outside(judged, low, high) >= FAULT_FACTOR
+
+
 def is_plainly_right(judged: float, real: DistinctCount) -> bool:
     """Whether `judge` finds the figure healthy whatever ANALYZE's runs would show.
 
@@ -131,7 +136,7 @@ def judge(figures: ColumnFigures) -> Verdict:
     if not missed and (error < FAULT_FACTOR or noise):
         in_doubt = real.too_wide and _worst_error(judged, real.low, real.high) >= FAULT_FACTOR
         return Verdict("uncertain" if in_doubt else "healthy")
-    if not missed and factor_outside(judged, real.low, real.high) < FAULT_FACTOR:
+    if not missed and not proves_fault(judged, real.low, real.high):
         return Verdict("uncertain")
     if figures.skipped:
         return Verdict("faulty", ("stale",))

@@ -87,7 +87,7 @@ def test_compressed_standard_input_needs_the_lines_flag():
 
 def test_audit_names_its_flags(tmp_path):
     (tmp_path / "mine.py").write_text("def f(items, k, rng): return items[:k]")
-    assert_refused(run("audit", "mine:f", "-n", 5, "-k", 5, cwd=tmp_path), 2, "-k 5 and -n 5")
+    assert_refused(run("audit", "mine:f", "-n", 5, "-k", 5, cwd=tmp_path), 2, "-k must be")
     assert_refused(run("audit", "mine:f", "-n", 10**5, "-k", 1, cwd=tmp_path), 2, "--runs must")
 
 

@@ -96,3 +96,18 @@ def test_they_agree_on_a_server(scanned, module_db):
     ]
     for found in faults:
         assert {c.name: c.causes[0] for c in found if c.status == "faulty"} == CAUSES
+
+
+@pytest.mark.parametrize("target", [None, 5])
+def test_another_default_target_hides_no_column_that_analyze_skips(db, target):
+    make_table(db, "t", {"g": "n"}, 1500)
+    db.execute("ALTER TABLE t ALTER g SET STATISTICS 0; UPDATE t SET g = g % 3")
+    forecast = pgsample.forecast(db.dsn, "t", target=target)
+    found = [
+        *pgsample.report(db.dsn, "t", target=target).columns,
+        *forecast.columns,
+        *pgsample.scan(db.dsn, target=target).findings,
+        *(left.diagnosis for left in pgsample.fix(db.dsn, "t", target=target).declined),
+    ]
+    assert [column.causes for column in found] == [("stale",)] * 4
+    assert "x high" in pgsample.render(forecast)

@@ -64,6 +64,12 @@ def test_one_column_may_hold_lists(data, options):
     assert records(data, **options) == data
 
 
+def test_a_one_word_title_above_figures_is_no_column():
+    with pytest.raises(ValueError, match="title"):
+        records(b"Sales\nregion;q1;q2\nnorth;10;20,5\nsouth;30;40\n")
+    assert records(b"tags\na;b\nc;d2\n") == b"tags\na;b\nc;d2\n"
+
+
 def test_sparse_and_dense_picks_find_the_same_lines():
     lines = [b"x" * length + b"\n" for length in np.random.default_rng(0).integers(0, 90, 700)]
     block = Lines(bytearray().join(lines), True, b"\n")

@@ -24,6 +24,10 @@ class JudgedColumn:
     def override(self) -> float | None:
         return self.column.override(self.table.inherited)
 
+    def n_distinct_to_judge(self, *, next_analyze: bool) -> float | None:
+        """The stored figure, or None for the next ANALYZE's, unless that would skip the column."""
+        return None if next_analyze and self.column.own_target != 0 else self.n_distinct
+
     def as_count(self, n_distinct: float | None, rows: float) -> int | None:
         """What the planner would make of a figure. `rows` serve if the catalog has no count."""
         planner_rows = self.table.planner_rows or rows

@@ -66,7 +66,9 @@ def scan_tables(
         pages_left.give_back(pages - read)
         results[index] = replace(after, pages_read=before.pages_read + read)
 
-    share_out(server, "Checking tables", [i for i, r in enumerate(results) if not r.skipped], look)
+    share_out(
+        server, "Checking tables", [i for i, r in enumerate(results) if not r.skip_reason], look
+    )
     if is_estimate:
         in_doubt = [i for i, r in enumerate(results) if r.in_doubt and not r.failure]
         share_out(server, "Rereading columns in doubt", in_doubt, look)

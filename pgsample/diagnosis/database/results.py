@@ -38,7 +38,7 @@ class TableResult:
     """One set of statistics and its columns. A column is modelled unless it is plainly right."""
 
     statistics_set: StatisticsSet
-    skipped: str | None = None
+    skip_reason: str | None = None
     failure: PgsampleError | None = None
     pages_read: int = 0
     analyzed: bool = True
@@ -55,8 +55,8 @@ class TableResult:
         return TableCheck(
             table=self.statistics_set.table.display_name,
             inherited=self.statistics_set.inherited,
-            state="not_checked" if self.failure else "skipped" if self.skipped else reached,
-            reason=str(self.failure) if self.failure else self.skipped,
+            state="not_checked" if self.failure else "skipped" if self.skip_reason else reached,
+            reason=str(self.failure) if self.failure else self.skip_reason,
             pages=self.statistics_set.pages,
             pages_read=self.pages_read,
             columns=len(self.columns),

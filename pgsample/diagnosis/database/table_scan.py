@@ -33,9 +33,9 @@ class ScanMethod:
     two_looks: bool = False  # a short look first, then a full one at the columns in doubt
     with_layout: bool = False
 
-    def judged(self, column: JudgedColumn) -> float | None:
+    def n_distinct_to_judge(self, column: JudgedColumn) -> float | None:
         """The n_distinct to judge; None for the next ANALYZE's."""
-        return None if self.next_analyze else column.n_distinct
+        return column.n_distinct_to_judge(next_analyze=self.next_analyze)
 
 
 def look_at_table(
@@ -46,7 +46,7 @@ def look_at_table(
     wanted = [column for column in chosen if _worth_reading(before, column, method)]
     is_last = bool(before.in_doubt) or not method.two_looks
     figures = {
-        c.column: before.in_doubt.get(c.column.name) or c.as_count(method.judged(c), 0)
+        c.column: before.in_doubt.get(c.column.name) or c.as_count(method.n_distinct_to_judge(c), 0)
         for c in wanted
     }
 
@@ -66,7 +66,7 @@ def look_at_table(
         if not settled(figure, real.low, real.high):
             return not (real.all_recur and is_plainly_right(figure, real))
         is_short = column.pages_sampled < _FEWEST_PAGES_FOR_A_FAULT
-        return is_short and fault_in(column, method.judged(column)) is not None
+        return is_short and fault_in(column, method.n_distinct_to_judge(column)) is not None
 
     found = [column for column in before.columns if column.column.name not in before.in_doubt]
     in_doubt = {}
@@ -81,7 +81,7 @@ def look_at_table(
         if _needs_model(column, method):
             seed, with_layout = method.settings.seed, method.with_layout
             column = model_column(reader, column, sample, seed, with_layout=with_layout)
-        figure = judged_count(column, method.judged(column))
+        figure = judged_count(column, method.n_distinct_to_judge(column))
         found.append(column)
         if not is_last and sample.share < 1 and is_in_doubt(column, figure):
             in_doubt[column.column.name] = figure
@@ -90,7 +90,7 @@ def look_at_table(
 
 
 def _needs_model(column: CountedColumn, method: ScanMethod) -> bool:
-    figures = [method.judged(column), *([column.override] if column.override else [])]
+    figures = [method.n_distinct_to_judge(column), *([column.override] if column.override else [])]
     return not all(map(column.is_plainly_right, figures))
 
 
@@ -101,5 +101,7 @@ def _worth_reading(before: TableResult, judged: JudgedColumn, method: ScanMethod
     indexes_hold = table.partitioned or not before.statistics_set.inherited
     known_unique = indexes_hold and column.number in table.unique_keys and judged.n_distinct == -1
     # The planner goes on using a figure that ANALYZE no longer renews.
-    has_figure = bool(column.target or column.members) or method.judged(judged) is not None
+    has_figure = (
+        bool(column.target or column.members) or method.n_distinct_to_judge(judged) is not None
+    )
     return has_figure and not known_unique

@@ -30,7 +30,7 @@ from pgsample.diagnosis.fixes.remedies import (
     choose_remedy,
 )
 from pgsample.diagnosis.settings import Settings
-from pgsample.estimation.verdict import FAULT_FACTOR, factor_outside, rules_out_fault
+from pgsample.estimation.verdict import proves_fault, rules_out_fault
 from pgsample.postgres.catalog.inheritance import Inheritance
 from pgsample.postgres.catalog.inventory import list_tables
 from pgsample.postgres.catalog.tables import Table
@@ -138,7 +138,7 @@ def _cure(column: CountedColumn, request: Request) -> Correction | Declined | No
 
 
 def _enough(judged: float, low: float, high: float) -> bool:
-    surely_wrong = factor_outside(judged, low, high) >= FAULT_FACTOR
+    surely_wrong = proves_fault(judged, low, high)
     return (surely_wrong and high <= _AIM_RATIO * low) or rules_out_fault(judged, low, high)
 
 

@@ -6,7 +6,7 @@ from pgsample.estimation.verdict import analyze_is_unsound
 from pgsample.output.charts import Figure
 from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph
 from pgsample.output.records import RecordTable, flattened
-from pgsample.output.views.report import column_flags, table_figures
+from pgsample.output.views.report import column_flags, error_text, table_figures
 from pgsample.output.wording import (
     chance,
     count,
@@ -42,6 +42,11 @@ def view(forecast: Forecast) -> Document:
     if skipped := [column.name for column in forecast.columns if column.skipped]:
         text = f"{listing(skipped)}. The statistics target is 0, so there is nothing to forecast."
         document.append(Paragraph(text, "Skipped by ANALYZE:", "doubtful"))
+    document += [
+        Paragraph(f"Its stored count, {count(c.stored)}, is {error_text(c)}.", f"{c.name}:", "bad")
+        for c in forecast.columns
+        if c.skipped and c.status == "faulty"
+    ]
     for column in columns:
         if _is_wrong(column, _now(forecast, column)) or len(columns) <= _ALWAYS_IN_FULL:
             document += _in_full(forecast, column)

@@ -12,6 +12,7 @@ from pgsample.sampling.files.records import Dialect
 
 _DELIMITERS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
 _MOST_RECORDS = 100
+_FIGURE = re.compile(rb"[^A-Za-z]*\d[^A-Za-z]*")  # a number, a date or an amount
 
 
 def choose_delimiter(
@@ -22,7 +23,7 @@ def choose_delimiter(
     widths = {mark: _widths(lines, Dialect(mark, quotes), is_partial) for mark in _DELIMITERS}
     fits = {mark: _fit(found) for mark, found in widths.items()}
     best, *rivals = (mark for mark in fits if fits[mark] == max(fits.values()))
-    if not fits[best] or (best in ";|" and widths[best][0] == 1 and _is_one_column(lines)):
+    if not fits[best] or (best in ";|" and widths[best][0] == 1 and _is_one_column(lines, best)):
         return ","
     if rivals:
         raise UsageError(
@@ -51,11 +52,15 @@ def _fit(widths: list[int]) -> int:
     return split[0] + (2 * sum(split) > len(split)) + (split[0] and len(set(widths)) == 1)
 
 
-def _is_one_column(lines: list[bytes]) -> bool:
+def _is_one_column(lines: list[bytes], mark: str) -> bool:
     """Whether these are a column's name and its values, rather than a title and a table.
 
-    A title shows by several words, a gap below it, or a header with no digit above digits.
+    A title shows by several words, a gap below it, or a second line that names a field of figures.
     """
-    first, second, third = [*lines[:3], b""][:3]
-    is_header = re.search(rb"\d", third) and not re.search(rb"\d", second)
+    first, second, *below = lines[:_MOST_RECORDS]
+    rows = [line.split(mark.encode()) for line in (second, *below) if line.strip()]
+    is_header = any(
+        not _FIGURE.fullmatch(name) and values and all(map(_FIGURE.fullmatch, values))
+        for name, *values in zip(*rows, strict=False)
+    )
     return len(first.split()) == 1 and bool(second.strip()) and not is_header
