@@ -2,11 +2,13 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pgsample.arguments import whole_number
 from pgsample.errors import AccessError, NotFoundError, ServerError, UnsupportedError, UsageError
 from pgsample.option_names import option
+from pgsample.postgres.catalog.expressions import read_index_expressions
 from pgsample.postgres.catalog.tables import Column, ExtendedStatistics, Heap, Table
 from pgsample.postgres.catalog.types import PgType, load_types
 from pgsample.postgres.connection.failures import table_changed
@@ -85,6 +87,11 @@ def describe(snapshot: Snapshot, name: str, target: int | None = None) -> Table:
     others = []
     if root.has_other_targets:
         others = snapshot.fetch(packaged_query("catalog/other_targets", oid))
+    inherited = root.kind == "p" or len(members) > 1
+    columns = own_columns = _columns(snapshot, oid, target)
+    # The planner ignores a parent's indexes, except a partitioned table's from version 16.
+    if inherited and (root.kind != "p" or snapshot.server.major_version < 16):
+        columns = tuple(replace(c, unique=False) if c.unique else c for c in columns)
     table = Table(
         oid=oid,
         database=snapshot.server.session.connection.info.dbname,
@@ -92,9 +99,9 @@ def describe(snapshot: Snapshot, name: str, target: int | None = None) -> Table:
         name=root.name,
         display_name=root.display_name,
         kind=root.kind,
-        inherited=root.kind == "p" or len(members) > 1,
+        inherited=inherited,
         heaps=tuple(_heap(m, root, block_size, all_locks) for m in members if m.kind != "p"),
-        columns=_columns(snapshot, oid, target),
+        columns=columns,
         index_targets=tuple(target if o.target is None else o.target for o in others if o.is_index),
         # Without a target of its own, an object on columns takes theirs and so adds nothing.
         extended_statistics=tuple(
@@ -107,6 +114,8 @@ def describe(snapshot: Snapshot, name: str, target: int | None = None) -> Table:
         has_triggers=root.has_triggers or root.kind == "p",
         block_size=block_size,
         lock_slots=relation.locks_each * relation.connections,
+        own_columns=own_columns,
+        own_index_expressions=(),
     )
     if table.fan_out > _MOST_FAN_OUT and table.fan_out * table.pages > _MOST_FANNED_PAGES:
         hidden = next(heap.name for heap in table.heaps if heap.reads_siblings)
@@ -115,6 +124,8 @@ def describe(snapshot: Snapshot, name: str, target: int | None = None) -> Table:
             f"each page {table.fan_out} times; ask for GRANT SELECT on the children, "
             f"such as {hidden}."
         )
+    if table.index_targets and not table.partitioned:
+        return replace(table, own_index_expressions=read_index_expressions(snapshot, table, target))
     return table
 
 

@@ -1,5 +1,6 @@
 """The statistics that the planner uses today."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,8 +40,14 @@ class PgStats:
 
 
 def stored_query(server: Server, table: Table, *, with_values: bool) -> Query:
+    """The query for the statistics of the table's columns and index expressions."""
+    names: dict[str, dict[str, str]] = {}
+    for column in table.index_expressions:
+        if column.index:
+            names.setdefault(column.index.name, {})[column.index.attribute] = column.name
     parameters = [table.schema, table.name, table.inherited, with_values, transfer_encoding(server)]
-    return packaged_query("catalog/stored", *parameters)
+    expressions = [json.dumps(names, ensure_ascii=False), [table.name, *names]]
+    return packaged_query("catalog/stored", *parameters, *expressions)
 
 
 def by_name(rows: list[Any]) -> dict[str, PgStats]:

@@ -27,6 +27,17 @@ class Heap:
     reads_siblings: bool = False  # the planner cannot tell from `condition` which heap is meant
 
 
+@dataclass(frozen=True)
+class IndexKey:
+    """The key of an index under which an expression's statistics are stored."""
+
+    schema: str
+    name: str
+    attribute: str  # its attname in pg_stats
+    position: int  # from 1, as in ALTER INDEX ... ALTER COLUMN
+    passed_over: str | None = None  # why the expression cannot be judged
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     """Anything whose values can be counted: a column, an expression, or a group of columns."""
@@ -46,6 +57,11 @@ class Column:
     members: tuple["Column", ...] = ()
     search_path: str | None = None  # that an expression was written for
     generated: bool = False
+    indexed: bool = False  # a key of any valid index
+    leads_index: bool = False  # the first key of a whole-table B-tree
+    foreign_key: bool = False  # on the referencing side
+    unique: bool = False  # the planner knows so from an index; mirrors has_unique_index
+    index: IndexKey | None = None  # of an index expression
 
     def override(self, inherited: bool) -> float | None:
         """The column option that replaces ANALYZE's n_distinct; zero means unset."""
@@ -80,6 +96,14 @@ class Table:
     has_triggers: bool  # without any there is no foreign key
     block_size: int
     lock_slots: int  # the size of the server's lock table
+    # What the planner has for the table without its children.
+    own_columns: tuple[Column, ...]
+    own_index_expressions: tuple[Column, ...]
+
+    @property
+    def index_expressions(self) -> tuple[Column, ...]:
+        """The expressions that whole-table B-tree and hash indexes keep statistics for."""
+        return () if self.inherited else self.own_index_expressions
 
     @property
     def partitioned(self) -> bool:
@@ -110,7 +134,7 @@ class Table:
         return (self.block_size - 24) // 28
 
     def without_children(self) -> "Table":
-        return replace(self, inherited=False, heaps=self.heaps[:1])
+        return replace(self, inherited=False, heaps=self.heaps[:1], columns=self.own_columns)
 
     def sample_size(self, named_columns: Collection[Column] | None = None) -> int:
         """The rows that ANALYZE wants, with or without a column list; mirrors do_analyze_rel."""

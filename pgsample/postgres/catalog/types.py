@@ -29,6 +29,7 @@ class PgType:
     ordered: bool = False
     has_equality: bool = False
     custom_order: bool = False
+    untrusted_domain: bool = False  # a part is of a domain whose checks another role wrote
     parts: tuple["PgType", ...] = ()  # an array's element, a range's bound, a record's fields
     field_names: tuple[str, ...] = ()
 
@@ -51,6 +52,11 @@ def load_types(snapshot: Snapshot, oids: Iterable[int]) -> dict[int, PgType]:
     return {oid: _assemble(oid, rows) for oid in wanted}
 
 
+def _holds_untrusted_domain(oid: int, rows: dict[int, Any]) -> bool:
+    row = rows[oid]
+    return row.untrusted_domain or any(_holds_untrusted_domain(part, rows) for part in row.parts)
+
+
 def _assemble(oid: int, rows: dict[int, Any]) -> PgType:
     row = rows[oid]
     parts = tuple(_assemble(part, rows) for part in row.parts)
@@ -64,5 +70,6 @@ def _assemble(oid: int, rows: dict[int, Any]) -> PgType:
         has_equality = ordered or "hash" in row.methods
     fields = row._asdict() | {"parts": parts, "field_names": tuple(row.field_names)}
     del fields["methods"]
+    fields["untrusted_domain"] = _holds_untrusted_domain(oid, rows)
     assumed = fields.pop("analyzer") in _ASSUMING_ANALYZERS
     return PgType(**fields, assumed_unique=assumed, ordered=ordered, has_equality=has_equality)

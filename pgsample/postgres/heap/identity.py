@@ -96,7 +96,17 @@ def identity_cell(column: Column) -> Cell | None:
     width = 4 if kind.name == "date" else 8
     null = NULL_IDENTITY.to_bytes(8)[:width].hex()
     sql = f"coalesce({identity}, '\\x{null}'::bytea)"
-    return Cell(sql, width, kind.toastable, column.search_path)
+    return Cell(sql, width, kind.toastable, column.search_path, _prints_dates(column))
+
+
+def _prints_dates(column: Column) -> bool:
+    """Whether the identity may come from text that depends on DateStyle."""
+
+    def holds_dates(kind: PgType) -> bool:
+        dated = ("date", "timestamp", "timestamptz")
+        return any(part.name in dated or holds_dates(part) for part in kind.parts)
+
+    return any(holds_dates(member.type) for member in column.members or [column])
 
 
 def null_identity(cell: Cell) -> int:

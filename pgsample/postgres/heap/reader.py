@@ -32,6 +32,7 @@ class Cell:
     width: int = 8
     detoasts: bool = False
     search_path: str | None = None
+    prints_dates: bool = False
 
 
 POSITION = Cell("tidsend(ctid)", 6)
@@ -60,7 +61,11 @@ def joined(arrays: Sequence[Integers]) -> Integers:
 def settings_for(things: Sequence[Cell] | Sequence[Column]) -> dict[str, str]:
     """The settings that a query needs: an expression may name functions on the user's path."""
     paths = [thing.search_path for thing in things if thing.search_path]
-    return {"search_path": paths[0]} if paths else {}
+    settings = {"search_path": paths[0]} if paths else {}
+    # An identity must be the same in every statement, whatever style the session has.
+    if any(isinstance(thing, Cell) and thing.prints_dates for thing in things):
+        settings["DateStyle"] = "ISO"
+    return settings
 
 
 class Reader:

@@ -32,6 +32,18 @@ SELECT c.oid,
            AND pg_stat_get_analyze_count(c.oid) + pg_stat_get_autoanalyze_count(c.oid) > 0
            AND pg_stat_get_mod_since_analyze(c.oid) = 0
            AND NOT EXISTS (SELECT FROM pg_statistic_ext WHERE stxrelid = c.oid)
+           -- CREATE INDEX gathers no statistics for an expression.
+           AND NOT EXISTS (
+               SELECT FROM pg_index i
+               JOIN pg_class x ON x.oid = i.indexrelid
+               JOIN pg_am m ON m.oid = x.relam AND m.amname IN ('btree', 'hash')
+               JOIN pg_attribute a ON a.attrelid = x.oid AND i.indkey[a.attnum - 1] = 0
+               WHERE i.indrelid = c.oid AND i.indexprs IS NOT NULL AND i.indisvalid
+                 AND i.indpred IS NULL AND a.attstattarget IS DISTINCT FROM 0
+                 AND NOT EXISTS (SELECT FROM pg_stats
+                                 WHERE schemaname = n.nspname AND tablename = x.relname
+                                   AND attname = a.attname OFFSET 0)
+               OFFSET 0)
            -- ANALYZE stores no correlation for a column whose values it did not compare.
            AND (SELECT count(*) = columns.analyzed
                        AND bool_and(n_distinct = 0 OR correlation IS NOT NULL AND avg_width <= 100)

@@ -31,7 +31,10 @@ SELECT t.oid,
        fields.names AS field_names,
        -- A range may order its bounds in a way of its own.
        EXISTS (SELECT FROM pg_range r JOIN pg_opclass o ON o.oid = r.rngsubopc
-               WHERE r.rngtypid = t.oid AND NOT o.opcdefault) AS custom_order
+               WHERE r.rngtypid = t.oid AND NOT o.opcdefault) AS custom_order,
+       t.typtype = 'd' AND NOT EXISTS (
+           SELECT FROM pg_roles WHERE oid = t.typowner AND (rolsuper OR rolname = current_user)
+       ) AS untrusted_domain
 FROM pg_type t,
 LATERAL (
     SELECT coalesce(array_agg(atttypid ORDER BY attnum), '{}') AS types,

@@ -1,0 +1,20 @@
+"""Whether autovacuum is about to analyze a table."""
+
+from dataclasses import dataclass
+
+from pgsample.postgres.catalog.tables import Table
+from pgsample.postgres.connection.session import packaged_query
+from pgsample.postgres.connection.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Autoanalyze:
+    """A table's standing with autovacuum."""
+
+    due: bool  # its own changes have passed the threshold; its children's do not count
+    scale_factor: float  # autovacuum_analyze_scale_factor: the table's own, or the server's
+
+
+def read_autoanalyze(snapshot: Snapshot, table: Table) -> Autoanalyze:
+    [row] = snapshot.fetch(packaged_query("catalog/autoanalyze", table.oid))
+    return Autoanalyze(row.due, row.scale_factor)
