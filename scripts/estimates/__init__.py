@@ -1,0 +1,1 @@
+"""The parts of bench_fix. They share no code with the model that they judge."""
