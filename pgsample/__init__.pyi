@@ -30,6 +30,8 @@ from .commands.scan import SampledColumn as SampledColumn
 from .commands.scan import Scan as Scan
 from .commands.scan import scan as scan
 from .diagnosis.columns.column_report import ColumnReport as ColumnReport
+from .diagnosis.columns.column_report import Impact as Impact
+from .diagnosis.columns.judged_columns import PassedOver as PassedOver
 from .diagnosis.columns.pictures import Pictures as Pictures
 from .diagnosis.columns.targets import TargetForecast as TargetForecast
 from .diagnosis.database.baseline import BaselineChange as BaselineChange
@@ -37,9 +39,9 @@ from .diagnosis.database.baseline import changes_since as changes_since
 from .diagnosis.database.findings import Finding as Finding
 from .diagnosis.database.overrides import OverrideProblem as OverrideProblem
 from .diagnosis.database.results import TableCheck as TableCheck
-from .diagnosis.fixes.reanalysis import Reanalyzed as Reanalyzed
-from .diagnosis.fixes.remedies import Correction as Correction
-from .diagnosis.fixes.remedies import Declined as Declined
+from .diagnosis.fixes.corrections import Correction as Correction
+from .diagnosis.fixes.corrections import Declined as Declined
+from .diagnosis.fixes.corrections import Reanalyzed as Reanalyzed
 from .diagnosis.samples.group_stats import GroupStats as GroupStats
 from .errors import AccessError as AccessError
 from .errors import IncompleteError as IncompleteError
@@ -49,6 +51,7 @@ from .errors import ServerError as ServerError
 from .errors import UnsupportedError as UnsupportedError
 from .errors import UsageError as UsageError
 from .estimation.distinct.counts import DistinctCount as DistinctCount
+from .estimation.planner.outcomes import Estimates as Estimates
 from .estimation.spread import Spread as Spread
 from .output.render import render as render
 from .postgres.catalog.stored import PgStats as PgStats

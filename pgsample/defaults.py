@@ -4,6 +4,7 @@ from typing import Literal
 
 Truth = Literal["estimate", "sketch", "exact"]
 Form = Literal["auto", "fraction", "count"]
+RemedyChoice = Literal["auto", "override"]
 
 TRUTH: Truth = "estimate"
 PAGES = 30_000

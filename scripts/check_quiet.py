@@ -80,7 +80,7 @@ def kept_busy(dsn: str, batches: int) -> Iterator[None]:
 def alarms_of(scan: pgsample.Scan) -> list[str]:
     """A table that was not checked counts too, or a scan could be quiet by failing."""
     return [
-        *(f"{found.table}.{found.column}: {found.cause}" for found in scan.findings),
+        *(f"{found.table}.{found.column}: {found.causes}" for found in scan.findings),
         *(f"{found.table}.{found.column}: override {found.problem}" for found in scan.overrides),
         *(f"{table.table}: not checked: {table.reason}" for table in scan.not_checked),
     ]

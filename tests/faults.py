@@ -52,3 +52,29 @@ def psql(db, script, *options):
     environment = os.environ | {"PGCLIENTENCODING": "LATIN1"}
     done = subprocess.run(command, input=script.encode(), capture_output=True, env=environment)
     assert done.returncode == 0, done.stderr.decode(errors="replace")
+
+
+def expected_rows(db, query):
+    return db.value(f"EXPLAIN (FORMAT JSON) {query}")[0]["Plan"]["Plan Rows"]
+
+
+def uniform(salt):
+    """SQL for a number between 0 and 1 that depends only on the row's number, n."""
+    return f"((hashint4(hashint4(n) # {salt})::float8 + 2147483648.5) / 4294967296.0)"
+
+
+def look_up_errors(db, table, column):
+    """By row, by value, and the share of rows 10x under, from EXPLAIN of every value."""
+    db.execute(
+        """CREATE OR REPLACE FUNCTION pg_temp.expected(query text) RETURNS float8 LANGUAGE plpgsql
+           AS $$ DECLARE plan json; BEGIN EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
+              RETURN plan -> 0 -> 'Plan' ->> 'Plan Rows'; END $$"""
+    )
+    return db.rows(
+        f"""SELECT exp(sum(rows * abs(ln(ratio))) / sum(rows)), exp(avg(abs(ln(ratio)))),
+                   sum(rows * (ratio >= 10)::int) / sum(rows)
+            FROM (SELECT count(*)::float8 AS rows, count(*) / pg_temp.expected(
+                             'SELECT FROM {table} WHERE {column} = ' || quote_literal({column})
+                         ) AS ratio
+                  FROM {table} WHERE {column} IS NOT NULL GROUP BY {column}) AS each"""
+    )[0]

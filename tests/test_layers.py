@@ -10,7 +10,7 @@ PACKAGE = ROOT / "pgsample"
 ORDER = {
     "": "sampling estimation postgres workload diagnosis commands output cli",
     "sampling": "_input postgres uniform weighted windows distinct distributed files audit",
-    "estimation": "analyze distinct forecast verdict",
+    "estimation": "analyze distinct forecast verdict planner",
     "estimation.distinct": "page_model",
     "postgres": "connection catalog heap maintenance scratch",
     "diagnosis": "samples distinct columns database fixes",

@@ -55,7 +55,7 @@ def pgsample(
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """A second opinion on PostgreSQL's ANALYZE: which distinct counts are wrong, and why.
+    """A second opinion on PostgreSQL's ANALYZE: which statistics mislead the planner, and why.
 
     Start with `pgsample demo`, then `pgsample scan -d DATABASE`.
     """

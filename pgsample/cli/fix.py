@@ -40,6 +40,14 @@ RevisionOption = Annotated[
     "truth",
     "pages",
     "seed",
+    remedy=flag(
+        defaults.RemedyChoice,
+        "auto",
+        help="override writes the real count, whatever that does to look-ups.",
+    ),
+    replace_overrides=flag(
+        bool, False, "--replace-overrides", help="May change overrides that are in effect."
+    ),
     form=flag(defaults.Form, "auto", help="Write overrides as a fraction of the rows or a count."),
     apply=flag(bool, False, "--apply", help="WRITES: save the undo, run the fix and verify it."),
     trial=flag(
@@ -60,7 +68,7 @@ def fix(
     output: options.OutputOption = None,
     **keywords: Any,
 ) -> None:
-    """Print the SQL that corrects wrong distinct counts, or try it, or apply it.
+    """Print the SQL that improves the planner's estimates, or try it, or apply it.
 
     Example: pgsample fix orders -d shop --undo-file undo.sql > fix.sql
     """
@@ -79,5 +87,5 @@ def fix(
     if result.declined and (output or not sys.stdout.isatty()):
         tell(f"Declined to correct {len(result.declined):,} of the columns; the output says why.")
     if not result.complete:
-        tell("Incomplete: a table was not checked, or a count is still wrong; see the output.")
+        tell("Incomplete: a table was not checked, or a column is not mended; see the output.")
         raise typer.Exit(FAILED)

@@ -42,7 +42,7 @@ ColumnOption = Annotated[
 SeedOption = Annotated[int | None, Option(metavar="N", help="Repeat an earlier run.")]
 FailOverOption = Annotated[
     float | None,
-    Option(metavar="FACTOR", help="Exit with status 1 if a count is off by this factor or more."),
+    Option(metavar="FACTOR", help="Exit with status 1 for a curable fault of this factor or more."),
 ]
 BaselineOption = Annotated[
     Path | None,

@@ -41,7 +41,7 @@ def scan(
     baseline: options.BaselineOption = None,
     **keywords: Any,
 ) -> None:
-    """Find the wrong distinct counts of a database, the most harmful first.
+    """Find the statistics that mislead the planner, the most harmful first.
 
     Example: pgsample scan -d shop --schema sales --fail-over 10
     """

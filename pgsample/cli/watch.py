@@ -36,7 +36,7 @@ def emit_watched(
         raise typer.Exit(FAILED)
     if fail_over is not None and fails(changes_since(result, earlier), fail_over):
         since = ", and is new or worse since the baseline" if earlier else ""
-        tell(f"A distinct count is off by {fail_over:g}x or more{since}.")
+        tell(f"An estimate is off by {fail_over:g}x or more{since}.")
         raise typer.Exit(FINDING)
 
 

@@ -6,9 +6,10 @@ from typing import ClassVar, Unpack
 
 from pgsample import defaults
 from pgsample.arguments import as_list
-from pgsample.diagnosis.columns.column_model import ModelledColumn, model_column
+from pgsample.diagnosis.columns.column_model import ModelledColumn
 from pgsample.diagnosis.columns.column_report import ColumnReport
-from pgsample.diagnosis.columns.column_sample import sample_columns
+from pgsample.diagnosis.columns.diagnosis import diagnose, full_report
+from pgsample.diagnosis.columns.examination import examine_columns
 from pgsample.diagnosis.columns.judged_columns import choose_judged_columns
 from pgsample.diagnosis.columns.pictures import Pictures, pictures_of, worth_picturing
 from pgsample.diagnosis.columns.targets import TargetForecast, current_target, forecast_targets
@@ -97,17 +98,10 @@ def forecast(
     def work(reader: Reader) -> Forecast:
         chosen = choose_judged_columns(reader, columns, groups)
         # Rare values show only in a large sample, so no column stops early.
-        models = {
-            counted.column.name: model_column(
-                reader, counted, sample, settings.seed, with_layout=pictures
-            )
-            for counted, sample in sample_columns(reader, chosen, settings)
-        }
+        examined = examine_columns(reader, chosen, settings, model_all=True, with_page_map=pictures)
+        models = {c.column.name: c for c in examined if isinstance(c, ModelledColumn)}
         ordered = [models[c.column.name] for c in chosen if c.column.name in models]
-        found = [
-            column_forecast(c, c.n_distinct_to_judge(next_analyze=bool(settings.target)))
-            for c in ordered
-        ]
+        found = [column_forecast(c, next_analyze=bool(settings.target)) for c in ordered]
         pictured = worth_picturing(c for c in found if pictures and not c.skipped)
         return Forecast(
             database=reader.table.database,
@@ -126,8 +120,8 @@ def forecast(
         return read_table(server, table, work, settings.target)
 
 
-def column_forecast(column: ModelledColumn, n_distinct: float | None) -> ColumnForecast:
-    report = column.report(n_distinct)
+def column_forecast(column: ModelledColumn, *, next_analyze: bool = False) -> ColumnForecast:
+    report = full_report(diagnose(column, next_analyze=next_analyze))
     targets = () if report.skipped else tuple(forecast_targets(column))
     smallest = None
     for at in reversed(targets):

@@ -1,24 +1,30 @@
 """`report`: which distinct counts are wrong, by how much, and why."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import ClassVar, Unpack
 
 from pgsample import defaults
 from pgsample.arguments import as_list, whole_number
-from pgsample.diagnosis.columns.column_model import model_column
+from pgsample.diagnosis.columns.column_model import ModelledColumn
 from pgsample.diagnosis.columns.column_report import ColumnReport, column_report
-from pgsample.diagnosis.columns.column_sample import sample_columns
-from pgsample.diagnosis.columns.judged_columns import JudgedColumn, choose_judged_columns
+from pgsample.diagnosis.columns.diagnosis import diagnose, full_report
+from pgsample.diagnosis.columns.examination import examine_columns
+from pgsample.diagnosis.columns.judged_columns import (
+    JudgedColumn,
+    PassedOver,
+    choose_judged_columns,
+    passed_over_in,
+)
 from pgsample.diagnosis.columns.pictures import Pictures, pictures_of, worth_picturing
 from pgsample.diagnosis.columns.sampler_runs import run_samplers
-from pgsample.diagnosis.distinct.real_counts import real_counts
 from pgsample.diagnosis.settings import Settings
-from pgsample.estimation.distinct.counts import known_count
+from pgsample.estimation.distinct.counts import DistinctCount, known_count
+from pgsample.estimation.distinct.page_estimate import is_tight
 from pgsample.estimation.runs import SamplerRuns
+from pgsample.estimation.verdict import is_plainly_right
 from pgsample.option_names import option
 from pgsample.postgres.catalog.selection import ColumnNames
-from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.limits import LimitOptions, Limits
 from pgsample.postgres.connection.server import connect
 from pgsample.postgres.connection.sources import Source, TableName
@@ -43,6 +49,7 @@ class Report:
     target : the default_statistics_target that was asked about, if any
     runs : how often each sampler was run
     columns : the diagnosis of each column and group
+    passed_over : the index expressions that could not be judged
     pictures : what the HTML page draws, if that was asked for
     """
 
@@ -59,6 +66,7 @@ class Report:
     target: int | None
     runs: int
     columns: tuple[ColumnReport, ...]
+    passed_over: tuple[PassedOver, ...]
     pictures: tuple[Pictures, ...]
 
 
@@ -97,24 +105,38 @@ def report(
 def _report(
     reader: Reader, chosen: Sequence[JudgedColumn], settings: Settings, runs: int, pictures: bool
 ) -> Report:
-    table = reader.table
+    table, next_analyze = reader.table, bool(settings.target)
     countable = [c.column for c in chosen if c.column.type.has_equality]
     with run_samplers(reader, countable, runs, settings) as (drawn, rows):
-        real = {c: known_count(d.counted) for c, d in drawn.items() if d.counted is not None}
-        real |= real_counts(reader, [c for c in countable if c not in real], settings)
-        real = {column: count.having_seen(drawn[column].seen) for column, count in real.items()}
+        exact = {c: known_count(d.counted) for c, d in drawn.items() if d.counted is not None}
+        model_all = next_analyze or pictures
+        examined = {
+            column.column: column
+            for column in examine_columns(
+                reader,
+                [c for c in chosen if model_all or not _is_settled(c, exact.get(c.column), rows)],
+                settings,
+                lambda column, estimate: is_tight(estimate),
+                model_all=model_all,
+                with_page_map=pictures,
+                revise=lambda c, count: exact.get(c) or count.having_seen(drawn[c].seen),
+            )
+        }
         finished = {column: each.wait() for column, each in drawn.items()}
-    reports = {
-        c: column_report(
-            c,
-            rows,
-            real.get(c.column),
-            finished.get(c.column, SamplerRuns()),
-            c.n_distinct_to_judge(next_analyze=bool(settings.target)),
-        )
-        for c in chosen
-    }
-    pictured = tuple(_pictures(reader, reports, finished, settings)) if pictures else ()
+
+    def diagnosis(judged: JudgedColumn) -> ColumnReport:
+        column, own_runs = examined.get(judged.column), finished.get(judged.column, SamplerRuns())
+        if isinstance(column, ModelledColumn):
+            return full_report(diagnose(column, next_analyze=next_analyze, runs=own_runs))
+        real = column.count if column else exact.get(judged.column)
+        if real is None and judged.column in finished:  # the table has no rows
+            real = known_count(0)
+        n_distinct = judged.n_distinct_to_judge(next_analyze=next_analyze)
+        return column_report(judged, rows, real, own_runs, n_distinct)
+
+    reports = tuple(map(diagnosis, chosen))
+    models = {c.name: m for c, m in examined.items() if pictures and isinstance(m, ModelledColumn)}
+    pictured = (models[c.name] for c in worth_picturing(c for c in reports if c.name in models))
     return Report(
         database=table.database,
         table=table.display_name,
@@ -126,22 +148,14 @@ def _report(
         sample_size=table.sample_size(),
         target=settings.target,
         runs=runs,
-        columns=tuple(reports.values()),
-        pictures=pictured,
+        columns=reports,
+        passed_over=tuple(passed_over_in(table)),
+        pictures=tuple(pictures_of(model, finished[model.column]) for model in pictured),
     )
 
 
-def _pictures(
-    reader: Reader,
-    reports: dict[JudgedColumn, ColumnReport],
-    runs: dict[Column, SamplerRuns],
-    settings: Settings,
-) -> Iterator[Pictures]:
-    """Targets and the page map come from a page sample of their own; the runs are the report's."""
-    by_name = {judged.column.name: judged for judged in reports}
-    chosen = [by_name[column.name] for column in worth_picturing(reports.values())]
-    for counted, sample in sample_columns(reader, chosen, replace(settings, truth="estimate")):
-        real = reports[by_name[counted.column.name]].distinct or counted.count
-        counted = replace(counted, count=real)
-        modelled = model_column(reader, counted, sample, settings.seed, with_layout=True)
-        yield pictures_of(modelled, runs[counted.column])
+def _is_settled(judged: JudgedColumn, exact: DistinctCount | None, rows: float) -> bool:
+    """Whether the pools have counted the column whole, and no sample of pages could add to that."""
+    stored = judged.as_count(judged.n_distinct, rows)
+    is_right = exact is not None and stored is not None and is_plainly_right(stored, exact)
+    return is_right and (judged.is_unique or not judged.column.indexed)

@@ -1,4 +1,4 @@
-"""`scan`: a database's wrong distinct counts, the most harmful first."""
+"""`scan`: the statistics of a database that mislead the planner, the most harmful first."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -6,10 +6,11 @@ from typing import ClassVar, Unpack
 
 from pgsample import defaults
 from pgsample.arguments import as_list
-from pgsample.diagnosis.columns.column_model import ModelledColumn, fault_in, judged_count
+from pgsample.diagnosis.columns.column_model import ModelledColumn, judged_count
+from pgsample.diagnosis.columns.judged_columns import PassedOver, passed_over_in
 from pgsample.diagnosis.columns.pictures import MOST_PICTURED, Pictures, pictures_of
 from pgsample.diagnosis.database.database_scan import scan_tables
-from pgsample.diagnosis.database.findings import Finding, finding_for, ranked
+from pgsample.diagnosis.database.findings import Finding, faults_of, finding_for, ranked
 from pgsample.diagnosis.database.overrides import (
     OverrideProblem,
     problem_in_data,
@@ -72,8 +73,10 @@ class Scan:
     expected_pages : the pages of the first look at every table
     most_pages : the most that may be read, second looks included
     pages_read : how many were read
-    findings : the faulty columns, the most harmful first
+    findings : the faulty columns, the most harmful first and those with no harmless remedy last
     uncertain : the columns whose real count stayed too uncertain to judge by
+    pending : the columns that are wrong today, and that autoanalyze is due to cure
+    passed_over : the index expressions that could not be judged
     sampled : the columns that were found healthy on only some of their table's pages
     overrides : the problems with existing n_distinct options
     never_analyzed : the tables that have rows and no statistics
@@ -94,6 +97,8 @@ class Scan:
     pages_read: int
     findings: tuple[Finding, ...]
     uncertain: tuple[Finding, ...]
+    pending: tuple[Finding, ...]
+    passed_over: tuple[PassedOver, ...]
     sampled: tuple[SampledColumn, ...]
     overrides: tuple[OverrideProblem, ...]
     never_analyzed: tuple[str, ...]
@@ -118,7 +123,7 @@ def scan(
     announce: Callable[[Scan], None] | None = None,
     **limits: Unpack[LimitOptions],
 ) -> Scan:
-    """Rank the wrong distinct counts of a database, or of the tables that match psql patterns.
+    """Rank the misleading statistics of a database, or of the tables that match psql patterns.
 
     `pages` is the budget for all tables together. `thorough` reads more of each, and also those
     that the catalog clears. `announce` gets the dry run's result before a page is read. Nothing
@@ -134,7 +139,7 @@ def scan(
         _enough,
         next_analyze=bool(target),
         two_looks=not thorough,
-        with_layout=pictures,
+        with_page_map=pictures,
     )
     with connect(source, Limits(**limits)) as server:
         everything = list_tables(server)
@@ -165,11 +170,11 @@ def judged_scan(planned: Scan, results: Sequence[TableResult], method: ScanMetho
     found, sampled, modelled = [], [], {}
     for result in results:
         name, inherited = result.statistics_set.table.display_name, result.statistics_set.inherited
-        for column in result.columns:
-            n_distinct = method.n_distinct_to_judge(column)
+        for column, fault in faults_of(result, next_analyze=method.next_analyze):
+            n_distinct = column.n_distinct_to_judge(next_analyze=method.next_analyze)
             if isinstance(column, ModelledColumn):
                 modelled[name, inherited, column.column.name] = column
-            if fault := fault_in(column, n_distinct):
+            if fault:
                 found.append(finding_for(result.statistics_set, column, fault))
             elif method.settings.truth == "estimate" and column.pages_sampled < column.table.pages:
                 figure = round(judged_count(column, n_distinct))
@@ -185,13 +190,15 @@ def judged_scan(planned: Scan, results: Sequence[TableResult], method: ScanMetho
         pages_read=sum(check.pages_read for check in checks),
         findings=findings,
         uncertain=ranked(f for f in found if f.status == "uncertain"),
+        pending=ranked(f for f in found if f.status == "pending"),
+        passed_over=tuple(p for r in results if r.table for p in passed_over_in(r.table)),
         sampled=tuple(sampled),
         never_analyzed=tuple(
             dict.fromkeys(r.check().table for r in results if r.columns and not r.analyzed)
         ),
         not_checked=not_checked,
         tables=checks,
-        pictures=tuple(pictures_of(c, c.runs) for c in pictured if method.with_layout),
+        pictures=tuple(pictures_of(c, c.runs) for c in pictured if method.with_page_map),
     )
 
 
@@ -231,6 +238,8 @@ def _planned(database: str, unread: Sequence[TableResult], method: ScanMethod, b
         pages_read=0,
         findings=(),
         uncertain=(),
+        pending=(),
+        passed_over=(),
         sampled=(),
         overrides=(),
         never_analyzed=(),

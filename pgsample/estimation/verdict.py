@@ -1,18 +1,25 @@
-"""Whether a column's distinct count is wrong, and why. Every command asks here."""
+"""Whether a column's statistics mislead the planner, and why. Every command asks here."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from pgsample.estimation.distinct.counts import DistinctCount
 from pgsample.estimation.spread import Spread
 
-Cause = Literal["layout", "skew", "small_sample", "rare_values", "type_rule", "override", "stale"]
-# "uncertain": the real count's interval is too wide to tell. "unknown": the type has no equality,
-# or the column has no statistics and ANALYZE skips it.
-Status = Literal["healthy", "faulty", "uncertain", "unknown"]
+CountCause = Literal[
+    "layout", "skew", "small_sample", "rare_values", "type_rule", "override", "stale"
+]
+OtherCause = Literal["no_statistics", "new_value", "grown_value", "missed_value"]
+Cause = CountCause | OtherCause
+# "uncertain": the real count's interval is too wide to tell. "pending": wrong today, but ANALYZE
+# is all that it needs, and autovacuum is due to run one. "unknown": the type has no equality, or
+# the column has no statistics and ANALYZE skips it.
+Status = Literal["healthy", "faulty", "uncertain", "pending", "unknown"]
 
 FAULT_FACTOR = 2.0
+CLOSE_FACTOR = 1.2
 RARE_SHARE_OF_RUNS = 0.05
 _STALE_MARGIN = 1.25
 # Where ANALYZE is wrong itself, its figures vary more than our runs of it do.
@@ -21,6 +28,7 @@ _AGREEING_FACTOR = 1.25
 # One unlucky ANALYZE of a column that it gets right on the whole is noise, up to a point.
 _SOUND_FACTOR = 1.5
 _MOST_NOISE = 4.0
+CURED_BY_ANALYZE = {"stale", "no_statistics", "new_value", "grown_value"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,9 @@ class ColumnFigures:
     assumed: bool = False  # ANALYZE takes the values to be unique without comparing them
     skipped: bool = False  # the statistics target is 0, so no ANALYZE will renew the figure
     no_rows: bool = False  # then ANALYZE keeps the old figure, which misleads no plan
+    unique: bool = False  # a unique index decides the planner's estimates
+    other_cause: OtherCause | None = None  # a fault that is not in the count
+    due: bool = False  # for autoanalyze
 
     @property
     def judged(self) -> float:
@@ -112,10 +123,31 @@ def judge_against_runs(stored: float, median: float, within: bool) -> Status:
 
 def judge(figures: ColumnFigures) -> Verdict:
     """The verdict on a column, by the rules in docs/method.md."""
+    verdict = _judge_count(figures)
+    if figures.other_cause:
+        verdict = Verdict("faulty", (*verdict.causes, figures.other_cause))
+    waits = figures.due and not figures.skipped and CURED_BY_ANALYZE.issuperset(verdict.causes)
+    return Verdict("pending", verdict.causes) if verdict.causes and waits else verdict
+
+
+def has_count_cause(causes: Iterable[Cause]) -> bool:
+    return not set(causes).isdisjoint(get_args(CountCause))
+
+
+def has_value_cause(causes: Iterable[Cause]) -> bool:
+    return not set(causes).isdisjoint(("new_value", "grown_value", "missed_value"))
+
+
+def is_worth_acting_on(status: str, gain: float | None) -> bool:
+    """Whether a fault counts for an alarm: some harmless remedy improves an estimate 2x."""
+    return status == "faulty" and (gain is None or gain >= FAULT_FACTOR)
+
+
+def _judge_count(figures: ColumnFigures) -> Verdict:
     real, judged = figures.distinct, figures.judged
     if real is None or (figures.skipped and figures.stored is None):
         return Verdict("unknown")
-    if figures.no_rows or is_plainly_right(judged, real):
+    if figures.no_rows or figures.unique or is_plainly_right(judged, real):
         return Verdict("healthy")
     overridden = figures.override is not None and math.isclose(
         judged, figures.override, rel_tol=1e-4, abs_tol=1
@@ -161,3 +193,13 @@ def _factor_causes(figures: ColumnFigures, real: DistinctCount, explained: bool)
     ranked = sorted(sizes, key=sizes.__getitem__, reverse=True)
     large = [cause for cause in ranked if sizes[cause] >= FAULT_FACTOR]
     return large or ([] if explained else ranked[:1])
+
+
+def is_close(real: float, *figures: float) -> bool:
+    """Whether the figures are all near enough to the real count to stand for it."""
+    return all(factor_apart(real, f) <= CLOSE_FACTOR and (f > 0) == (real > 0) for f in figures)
+
+
+def in_effect(override: float, stored: float | None) -> bool:
+    """Whether an ANALYZE has stored the override."""
+    return stored is not None and math.isclose(override, stored, rel_tol=1e-6)

@@ -25,7 +25,7 @@ class RenderOptions:
 
 
 def view_module(result: Any) -> ModuleType:
-    """The command's file in `views/`: `view`, and maybe `records` for CSV, `figures` for HTML."""
+    """The command's view file: `view`, `records` for CSV, `stakes` and `figures` for HTML."""
     return import_module(f"pgsample.output.views.{result.command}")
 
 

@@ -26,7 +26,8 @@ def test_the_script_corrects_and_the_undo_restores(table, tmp_path):
         "ALTER TABLE t ALTER sorted SET (n_distinct = '+7.50', n_distinct_inherited = 3); ANALYZE t"
     )
     before = settings(table)
-    fix = pgsample.fix(table.dsn, "t", seed=1, undo_file=tmp_path / "undo.sql")
+    options = {"remedy": "override", "replace_overrides": True}
+    fix = pgsample.fix(table.dsn, "t", seed=1, undo_file=tmp_path / "undo.sql", **options)
     assert settings(table) == before
     assert remedies(fix).keys() == CAUSES.keys()
     assert all("lock_timeout" in script for script in (fix.script, fix.undo_script))
@@ -53,21 +54,21 @@ def test_a_fraction_only_for_keys_that_grow(db):
 def test_each_cause_gets_its_own_remedy(db, tmp_path):
     lower_target(db, 5)
     shapes = dict.fromkeys(["stale", "wrong", "pending", "trap", "healthy"], "n % 7")
-    shapes |= {"pending": "int4range(0, n % 7)", "rare": "CASE WHEN n % 8000 = 0 THEN n END"}
+    shapes |= {"pending": "int4range(0, n % 7)"}
     make_table(db, "t", shapes)
-    db.execute("ALTER TABLE t ALTER wrong SET (n_distinct = -1), ALTER rare SET (n_distinct = 500)")
+    db.execute("ALTER TABLE t ALTER wrong SET (n_distinct = -1)")
     db.execute(
         """ANALYZE t; UPDATE t SET stale = floor(random() * 50) WHERE healthy < 3;
            ALTER TABLE t ALTER pending SET (n_distinct = 7), ALTER trap SET (n_distinct = 900)"""
     )
     before = settings(db)
-    fix = pgsample.fix(db.dsn, "t", seed=1, apply=True, undo_file=tmp_path / "undo.sql")
+    undo = tmp_path / "undo.sql"
+    fix = pgsample.fix(db.dsn, "t", seed=1, apply=True, replace_overrides=True, undo_file=undo)
     assert remedies(fix) == {
         "stale": ("analyze", False),
         "wrong": ("analyze", True),
         "pending": ("analyze", False),
         "trap": ("analyze", True),
-        "rare": ("target", True),
     }
     assert fix.complete
     assert max(error(db, "t", column) for column in shapes) < 1.2
@@ -242,27 +243,26 @@ def test_a_parents_analyze_leaves_its_healthy_partitions_healthy(db, mode, analy
     analyze_well(db, "p0, p1")
     before, fix = settings(db), run_fix(db, "p", mode)
     assert max(error(db, name, "key") for name in ("p", "p0", "p1")) < 1.2
-    only = mode == "apply" and int(db.value("SHOW server_version_num")) >= 180_000
-    assert ("ANALYZE ONLY" in fix.script, len(fix.corrections)) == (only, 1 if only else 3)
+    assert ("ANALYZE ONLY" in fix.script, len(fix.corrections)) == (False, 3)
     assert fix.complete
     psql(db, fix.undo_script)
     assert settings(db) == before
 
 
 def test_a_parent_is_declined_if_a_partition_cannot_be_kept_healthy(db, monkeypatch):
-    from pgsample.diagnosis.fixes import reanalysis
+    from pgsample.diagnosis.fixes import deciding
     from pgsample.diagnosis.fixes.remedies import choose_protection
 
-    def from_a_wide_interval(seen, form):
-        wide = replace(seen.count, low=seen.count.estimate * 0.7, high=seen.count.estimate * 1.4)
-        return choose_protection(replace(seen, count=wide), form)
+    def from_a_wide_interval(seen, *others):
+        wide = replace(seen.count, low=seen.count.estimate * 0.5, high=seen.count.estimate * 2)
+        return choose_protection(replace(seen, count=wide), *others)
 
-    monkeypatch.setattr(reanalysis, "choose_protection", from_a_wide_interval)
+    monkeypatch.setattr(deciding, "choose_protection", from_a_wide_interval)
     make_partitioned(db)
     db.execute("ANALYZE p")
     analyze_well(db, "p0, p1")
     fix = pgsample.fix(db.dsn, "p", seed=1)
-    assert [d.reason for d in fix.declined] == ["harms_others", *["interval_too_wide"] * 2]
+    assert [d.reason for d in fix.declined] == ["harms_others", *["would_harm"] * 2]
     assert fix.statements == ()
 
 
@@ -272,8 +272,8 @@ def test_columns_that_were_not_corrected_are_not_analyzed(db):
     analyze_well(db, "t")
     db.execute("UPDATE t SET stale = trap WHERE key % 2 = 0")
     db.execute("ALTER TABLE t ALTER trap SET (n_distinct = 5000)")
-    text = " ".join(pgsample.render(pgsample.fix(db.dsn, "t", seed=1), "markdown").split())
-    assert "counts 50, but the next ANALYZE would store 5,000" in text
+    found = {c.column: c.diagnosis for c in pgsample.fix(db.dsn, "t", seed=1).corrections}
+    assert (found["trap"].stored, found["trap"].judged) == (50, 5000)
     run_fix(db, "t", "apply", columns="stale")
     assert max(error(db, "t", column) for column in ("key", "stale", "trap")) < 1.2
 

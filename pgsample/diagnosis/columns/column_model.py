@@ -6,20 +6,23 @@ from functools import cached_property
 import numpy as np
 
 from pgsample import defaults
+from pgsample.arrays import Integers
 from pgsample.diagnosis.columns.column_report import ColumnReport, column_report
 from pgsample.diagnosis.columns.column_sample import CountedColumn
-from pgsample.estimation.distinct.layout import Layout, layout_of
-from pgsample.estimation.distinct.page_model.sample import PageSample
-from pgsample.estimation.forecast.population import Population, fit_population
+from pgsample.estimation.forecast.population import Population
 from pgsample.estimation.forecast.prediction import predict
+from pgsample.estimation.planner.value_classes import ValueClasses
 from pgsample.estimation.runs import Runs, SamplerRuns
-from pgsample.postgres.catalog.tables import Column
-from pgsample.postgres.heap.codes import read_codes
-from pgsample.postgres.heap.reader import Reader
-from pgsample.postgres.heap.slices import pages_at
-from pgsample.postgres.heap.storage import can_be_too_wide
+from pgsample.postgres.catalog.autovacuum import Autoanalyze
 
-_PAGES_FOR_WIDTHS = 64
+
+@dataclass(frozen=True)
+class LookUps:
+    """A column's values by their rows, and which of them the stored list holds."""
+
+    classes: ValueClasses
+    listed: Integers | None  # None if its values cannot be matched with the sample's
+    single: int  # how many of the last classes are single values that may be faulty
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,9 +30,11 @@ class ModelledColumn(CountedColumn):
     """A column, its real count, and a model of its values. It holds no sample and no connection."""
 
     population: Population
+    look_ups: LookUps | None
     uncompared: float  # the share of its values that ANALYZE takes to be unique without looking
     seed: int
-    layout: Layout | None  # if it was asked for
+    autoanalyze: Autoanalyze | None  # None if the stored figures are plainly right
+    page_map: tuple[tuple[int, ...], ...]  # empty unless it was asked for
 
     def predict(self, sample_size: int, *, two_stage: bool = True) -> Runs:
         return predict(
@@ -53,21 +58,9 @@ class ModelledColumn(CountedColumn):
             wide_share=self.uncompared * filled,
         )
 
-    def report(self, n_distinct: float | None) -> ColumnReport:
-        """The diagnosis if `n_distinct` were stored; for None, that of the next ANALYZE."""
+    def count_report(self, n_distinct: float | None) -> ColumnReport:
+        """The verdict on the count alone, if `n_distinct` were stored; None is the next ANALYZE."""
         return column_report(self, self.rows, self.count, self.runs, n_distinct)
-
-
-def model_column(
-    reader: Reader, counted: CountedColumn, sample: PageSample, seed: int, *, with_layout: bool
-) -> ModelledColumn:
-    return ModelledColumn(
-        **vars(counted),
-        population=fit_population(sample, counted.count.estimate, counted.rows),
-        uncompared=_uncompared_share(reader, counted.column, sample),
-        seed=seed,
-        layout=layout_of(sample) if with_layout else None,
-    )
 
 
 def judged_count(column: CountedColumn, n_distinct: float | None) -> float:
@@ -77,25 +70,3 @@ def judged_count(column: CountedColumn, n_distinct: float | None) -> float:
         return figure
     assert isinstance(column, ModelledColumn)
     return column.runs.two_stage.spread.median
-
-
-def fault_in(column: CountedColumn, n_distinct: float | None) -> ColumnReport | None:
-    """The diagnosis of `n_distinct`, unless it is healthy.
-
-    Only a figure that is plainly right can be judged without a model.
-    """
-    if column.is_plainly_right(n_distinct):
-        return None
-    assert isinstance(column, ModelledColumn)
-    report = column.report(n_distinct)
-    return None if report.status == "healthy" else report
-
-
-def _uncompared_share(reader: Reader, column: Column, sample: PageSample) -> float:
-    filled = sample.pages[sample.counts > 0]
-    if column.type.assumed_unique or not can_be_too_wide(column) or not len(filled):
-        return float(column.type.assumed_unique)
-    pages = pages_at(reader.table.heaps, filled[:: -(-len(filled) // _PAGES_FOR_WIDTHS)])
-    _, [codes] = read_codes(reader, "Measuring values", pages, [column], as_analyze=True)
-    assert codes.wide is not None
-    return int(codes.wide.sum()) / max(1, int((~codes.null).sum()))

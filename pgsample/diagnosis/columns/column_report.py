@@ -4,9 +4,53 @@ from dataclasses import dataclass
 
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn
 from pgsample.estimation.distinct.counts import DistinctCount
+from pgsample.estimation.planner.outcomes import Estimates
+from pgsample.estimation.planner.weighing import RemedyKind
 from pgsample.estimation.runs import SamplerRuns
 from pgsample.estimation.spread import Spread
-from pgsample.estimation.verdict import Cause, ColumnFigures, Status, factor_apart, judge
+from pgsample.estimation.verdict import (
+    Cause,
+    ColumnFigures,
+    OtherCause,
+    Status,
+    factor_apart,
+    is_worth_acting_on,
+    judge,
+)
+
+
+@dataclass(frozen=True)
+class Impact:
+    """What a fault does to the planner's estimates, and what a remedy would make of them.
+
+    Attributes
+    ----------
+    severity : the factor that `--fail-over` goes by: the error of the count, or of a single value
+    gain : the most that the remedy improves an estimate, as a factor; under 2, it raises no alarm
+    remedy : "analyze", "target", "override" or "both"; None if none is harmless and of use
+    target : the remedy's statistics target
+    override : its override, as a count
+    resets_override : whether it removes the column's override
+    before : the estimates under the figures that were judged
+    after : those to expect of the remedy or, if there is none, of an override with the real count
+    look_up_rows : the real rows of the example: the faulty value, or a typical one not in the list
+    frequent_rows : the real rows of a frequent value
+    parameter_loses : whether `after` puts such a value far lower in `c = $1` or a subquery
+    scale_factor : an autovacuum_analyze_scale_factor that would have caught a new or grown value
+    """
+
+    severity: float
+    gain: float
+    remedy: RemedyKind | None
+    target: int | None
+    override: int | None
+    resets_override: bool
+    before: Estimates
+    after: Estimates | None
+    look_up_rows: int | None
+    frequent_rows: int | None
+    parameter_loses: bool
+    scale_factor: float | None
 
 
 @dataclass(frozen=True)
@@ -22,14 +66,16 @@ class ColumnReport:
     distinct : the real count; None for a type with no equality
     layout_factor : uniform over two-stage; None where the divisor is 0
     estimator_factor : real over uniform; None where the divisor is 0
-    status : "healthy", "faulty", "uncertain" or "unknown"
-    causes : why a faulty figure is wrong, the chief cause first
+    status : "healthy", "faulty", "uncertain", "unknown", or "pending" autoanalyze
+    causes : why it is faulty, the chief cause of a wrong count first
     judged : the figure under judgement: `stored`, or else what the next ANALYZE would store
     error : how far `judged` is from the real count, as a factor of at least 1
     null_frac : the share of the rows that are NULL
     override : the column's n_distinct option, negative for a fraction of the rows
     members : the columns of a group
     skipped : whether ANALYZE passes it over, as its statistics target is 0
+    expression : whether it is an index's expression, named after that index
+    impact : what a fault does to the estimates, and its remedy; None if there is no fault
     """
 
     name: str
@@ -47,6 +93,13 @@ class ColumnReport:
     override: float | None
     members: tuple[str, ...]
     skipped: bool
+    expression: bool
+    impact: Impact | None
+
+    @property
+    def worth_acting_on(self) -> bool:
+        """Whether it is faulty, and some harmless remedy would improve an estimate 2x."""
+        return is_worth_acting_on(self.status, self.impact.gain if self.impact else None)
 
 
 def column_report(
@@ -55,6 +108,9 @@ def column_report(
     real: DistinctCount | None,
     runs: SamplerRuns,
     n_distinct: float | None,
+    *,
+    other_cause: OtherCause | None = None,
+    due: bool = False,
 ) -> ColumnReport:
     """Judge `n_distinct`, which need not be the stored one, or else the next ANALYZE."""
     column = judged.column
@@ -68,6 +124,9 @@ def column_report(
         skipped=column.own_target == 0,
         no_rows=not rows and bool(real and real.at_most == 0),
         assumed=column.type.assumed_unique or bool(real and runs.wide_share * rows > real.estimate),
+        unique=judged.is_unique,
+        other_cause=other_cause,
+        due=due,
     )
     verdict = judge(figures)
     return ColumnReport(
@@ -86,4 +145,6 @@ def column_report(
         override=judged.override,
         skipped=figures.skipped,
         members=tuple(member.name for member in column.members),
+        expression=column.index is not None,
+        impact=None,
     )

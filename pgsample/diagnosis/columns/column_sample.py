@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn
 from pgsample.diagnosis.distinct.real_counts import page_estimates, real_counts
-from pgsample.diagnosis.distinct.rounds import GoodEnough
+from pgsample.diagnosis.distinct.rounds import GoodEnough, InDoubt
 from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.counts import DistinctCount
 from pgsample.estimation.distinct.page_model.sample import PageSample
@@ -20,6 +20,7 @@ class CountedColumn(JudgedColumn):
     count: DistinctCount
     rows: float  # of the table, NULLs included
     pages_sampled: int
+    values_in_doubt: bool = False  # more pages could prove a single value faulty
 
     @property
     def stored(self) -> int | None:
@@ -27,7 +28,7 @@ class CountedColumn(JudgedColumn):
 
     def is_plainly_right(self, n_distinct: float | None) -> bool:
         figure = self.as_count(n_distinct, self.rows)
-        return figure is not None and is_plainly_right(figure, self.count)
+        return self.is_unique or (figure is not None and is_plainly_right(figure, self.count))
 
 
 def sample_columns(
@@ -38,6 +39,7 @@ def sample_columns(
     *,
     with_constraints: bool = True,
     fewest_pages: int = 0,
+    in_doubt: InDoubt = lambda column, sample: False,
 ) -> Iterator[tuple[CountedColumn, PageSample]]:
     """Each column as soon as it is read. A sample is large, so keep only what is made of it.
 
@@ -54,6 +56,7 @@ def sample_columns(
         good_enough,
         with_constraints=with_constraints,
         fewest_pages=fewest_pages,
+        in_doubt=in_doubt,
     ):
         sample, rows = last.sample, last.rows / last.sample.share
         if not rows and sample.share == 1:

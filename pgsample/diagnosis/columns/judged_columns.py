@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from pgsample.arguments import as_list
 from pgsample.estimation.analyze.n_distinct import as_count
 from pgsample.postgres.catalog.groups import StatisticsObject, read_groups
-from pgsample.postgres.catalog.selection import ColumnNames, choose_countables
-from pgsample.postgres.catalog.stored import read_stored
+from pgsample.postgres.catalog.selection import ColumnNames, choose_countables, find_column
+from pgsample.postgres.catalog.stored import PgStats, read_stored
 from pgsample.postgres.catalog.tables import Column, Table
 from pgsample.postgres.heap.reader import Reader
 
@@ -19,10 +20,37 @@ class JudgedColumn:
     column: Column
     n_distinct: float | None  # as stored, in PostgreSQL's sign convention
     statistics: StatisticsObject | None = None  # that keeps a group's figure
+    stats: PgStats | None = None  # a column's row of pg_stats, without its values
 
     @property
     def override(self) -> float | None:
         return self.column.override(self.table.inherited)
+
+    @property
+    def has_look_ups(self) -> bool:
+        """Whether filters use these statistics. Those on a parent use its partitions'."""
+        return not (self.column.members or self.table.inherited)
+
+    @property
+    def is_unique(self) -> bool:
+        """Whether a unique index decides the planner's estimates, whatever is stored."""
+        return self.column.unique and not self.table.inherited
+
+    @property
+    def is_key(self) -> bool:
+        """Whether queries evidently depend on it, so that it may be worth a higher target."""
+        return self.column.indexed or self.column.foreign_key or self.statistics is not None
+
+    @property
+    def takes_override(self) -> bool:
+        return not (self.column.members or self.column.index)
+
+    @property
+    def own_target(self) -> int:
+        """The target that it is analyzed with; 0 if ANALYZE skips it."""
+        if self.statistics and self.statistics.own_target:
+            return self.statistics.own_target
+        return max(column.target for column in self.column.members or [self.column])
 
     def n_distinct_to_judge(self, *, next_analyze: bool) -> float | None:
         """The stored figure, or None for the next ANALYZE's, unless that would skip the column."""
@@ -34,12 +62,39 @@ class JudgedColumn:
         return None if n_distinct is None else round(as_count(n_distinct, planner_rows))
 
 
+@dataclass(frozen=True)
+class PassedOver:
+    """An index expression that is not judged.
+
+    Attributes
+    ----------
+    table : the table's name, as SQL would write it
+    index : the index's name
+    reason : why, in a sentence
+    """
+
+    table: str
+    index: str
+    reason: str
+
+
+def passed_over_in(table: Table) -> list[PassedOver]:
+    return [
+        PassedOver(table.display_name, c.name, c.index.passed_over)
+        for c in table.index_expressions
+        if c.index and c.index.passed_over
+    ]
+
+
 def choose_judged_columns(
     reader: Reader, names: ColumnNames = None, groups: Iterable[ColumnNames] = ()
 ) -> list[JudgedColumn]:
-    """What is named or, if nothing is, every column and every group that has statistics."""
+    """What is named or else every column, every group with statistics and index expressions."""
     table = reader.table
-    chosen = choose_countables(reader.snapshot, table, names, groups, ())
+    chosen = named_columns(table, names)
+    if groups:
+        chosen += choose_countables(reader.snapshot, table, None, groups, ())
+    chosen = chosen or [*table.columns, *_readable_expressions(table)]
     stored = read_stored(reader.snapshot, table)
     kept = {
         frozenset(g.column.members): JudgedColumn(table, g.column, g.stored, g.statistics)
@@ -50,6 +105,20 @@ def choose_judged_columns(
         if column.members:
             return kept.get(frozenset(column.members), JudgedColumn(table, column, None))
         row = stored.get(column.name)
-        return JudgedColumn(table, column, row.n_distinct if row else None)
+        return JudgedColumn(table, column, row.n_distinct if row else None, stats=row)
 
     return list(dict.fromkeys([*map(judged, chosen), *(() if names or groups else kept.values())]))
+
+
+def named_columns(table: Table, names: ColumnNames) -> list[Column]:
+    """The columns of these names. An index's name stands for its expression."""
+    expressions = {expression.name: expression for expression in _readable_expressions(table)}
+    found = (
+        (isinstance(name, str) and expressions.get(name)) or find_column(table, name)
+        for name in as_list(names)
+    )
+    return list(dict.fromkeys(found))
+
+
+def _readable_expressions(table: Table) -> list[Column]:
+    return [c for c in table.index_expressions if c.index and not c.index.passed_over]

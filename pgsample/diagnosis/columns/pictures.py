@@ -41,12 +41,11 @@ def worth_picturing(columns: Iterable[ColumnReport]) -> list[ColumnReport]:
 
 
 def pictures_of(column: ModelledColumn, runs: SamplerRuns) -> Pictures:
-    assert column.layout is not None
     return Pictures(
         table=column.table.display_name,
         column=column.column.name,
         two_stage_runs=runs.two_stage.counts,
         uniform_runs=runs.uniform.counts,
         targets=tuple(forecast_targets(column)),
-        page_map=column.layout.page_map,
+        page_map=column.page_map,
     )

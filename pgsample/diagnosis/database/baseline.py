@@ -8,7 +8,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pgsample.errors import UsageError
-from pgsample.estimation.verdict import FAULT_FACTOR, factor_apart, judge_against_runs
+from pgsample.estimation.verdict import (
+    FAULT_FACTOR,
+    factor_apart,
+    is_worth_acting_on,
+    judge_against_runs,
+)
 from pgsample.formats import SCHEMA_VERSION
 from pgsample.option_names import option
 from pgsample.text_files import read_text
@@ -144,17 +149,25 @@ def _faults(fields: dict[str, Any]) -> Faults:
 
 def _verdicts(fields: dict[str, Any]) -> Iterator[tuple[str, bool, str, str, Any, Any]]:
     if "findings" in fields:
-        for finding in (*fields["findings"], *fields["uncertain"]):
+        for finding in (*fields["findings"], *fields["uncertain"], *fields.get("pending", ())):
             for part in (finding, *finding["partitions"]):
                 key = part["table"], part["inherited"], part["column"]
-                yield *key, part["status"], part["error"], part["judged"]
+                yield *key, *_verdict(part)
         return
     for column in fields["columns"]:
         key = fields["table"], fields["inherited"], column["name"]
         if "statistics" not in column:
-            yield *key, column["status"], column["error"], column["judged"]
+            yield *key, *_verdict(column)
         for figure in column.get("statistics", ()):
             if figure["name"] == "n_distinct" and figure["within"] is not None:
                 stored, median = figure["stored"], figure["emulated"]["median"]
                 status = judge_against_runs(stored, median, figure["within"])
                 yield *key, status, factor_apart(stored, median), stored
+
+
+def _verdict(diagnosis: dict[str, Any]) -> tuple[str, Any, Any]:
+    """The status, error and judged figure. A fault with no harmless remedy raises no alarm."""
+    status, impact = diagnosis["status"], diagnosis.get("impact") or {}
+    if status == "faulty" and not is_worth_acting_on(status, impact.get("gain")):
+        status = "healthy"
+    return status, impact.get("severity", diagnosis["error"]), diagnosis["judged"]

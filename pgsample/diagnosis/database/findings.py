@@ -2,11 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from pgsample.diagnosis.columns.column_report import ColumnReport
 from pgsample.diagnosis.columns.column_sample import CountedColumn
+from pgsample.diagnosis.columns.diagnosis import fault_in
+from pgsample.diagnosis.database.results import TableResult
 from pgsample.diagnosis.database.statistics_sets import StatisticsSet
 from pgsample.estimation.verdict import FAULT_FACTOR
 
@@ -47,10 +49,10 @@ class Finding(ColumnReport):
 def finding_for(
     statistics_set: StatisticsSet, column: CountedColumn, report: ColumnReport
 ) -> Finding:
-    table = statistics_set.table
-    numbers = {member.number for member in column.column.members or [column.column]}
-    indexed, foreign_key = numbers <= set(table.indexed), numbers <= set(table.foreign_keys)
-    doublings = math.log2(max(report.error or 0, FAULT_FACTOR))
+    table, members = statistics_set.table, column.column.members or [column.column]
+    indexed, foreign_key = all(c.indexed for c in members), all(c.foreign_key for c in members)
+    error = report.impact.severity if report.impact else report.error
+    doublings = math.log2(max(error or 0, FAULT_FACTOR))
     weight = _KEY_WEIGHT if indexed or foreign_key else 1
     return Finding(
         **vars(report),
@@ -66,9 +68,11 @@ def finding_for(
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """The most harmful first, with the parts of a partitioned table together."""
+    """The most harmful first and those with no remedy last, a partitioned table's together."""
     together: dict[tuple[str, str, bool], list[Finding]] = defaultdict(list)
-    for finding in sorted(findings, key=lambda f: (f.table != f.root, -f.harm)):
+    for finding in sorted(
+        findings, key=lambda f: (not f.worth_acting_on, f.table != f.root, -f.harm)
+    ):
         # A plain parent's statistics for its own rows are no part of its inherited ones.
         own_rows = finding.table == finding.root and not finding.inherited
         together[finding.root, finding.column, own_rows].append(finding)
@@ -81,4 +85,17 @@ def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
         )
         for first, *others in together.values()
     )
-    return tuple(sorted(merged, key=lambda finding: -finding.harm))
+    return tuple(sorted(merged, key=lambda finding: (not finding.worth_acting_on, -finding.harm)))
+
+
+def faults_of(
+    result: TableResult, *, next_analyze: bool
+) -> Iterator[tuple[CountedColumn, ColumnReport | None]]:
+    """Each column, with its report unless it is healthy.
+
+    A table with no statistics at all has that fault once, on a key if it can be.
+    """
+    for column in sorted(result.columns, key=lambda c: (not c.is_key, c.column.number)):
+        fault = fault_in(column, next_analyze=next_analyze)
+        next_analyze |= bool(fault and "no_statistics" in fault.causes and not result.analyzed)
+        yield column, fault

@@ -1,13 +1,14 @@
 """What is amiss with the n_distinct options that a database already has."""
 
-import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from pgsample.diagnosis.columns.column_model import fault_in
+from pgsample.diagnosis.columns.column_model import ModelledColumn
 from pgsample.diagnosis.columns.column_sample import CountedColumn
+from pgsample.diagnosis.columns.diagnosis import diagnose_figure, full_report
+from pgsample.estimation.verdict import in_effect
 from pgsample.postgres.catalog.inheritance import Inheritance
 from pgsample.postgres.catalog.inventory import CatalogTable, Override
 from pgsample.postgres.maintenance.changes import option_name
@@ -38,10 +39,6 @@ class OverrideProblem:
     value: float
 
 
-def in_effect(override: float, stored: float | None) -> bool:
-    return stored is not None and math.isclose(override, stored, rel_tol=1e-6)
-
-
 def problem_in_data(column: CountedColumn) -> OverrideProblem | None:
     """What the real count shows to be wrong with the column's option."""
     if column.override is None:
@@ -49,7 +46,7 @@ def problem_in_data(column: CountedColumn) -> OverrideProblem | None:
     problem: Problem = "drifted"
     if column.override == -1 and column.count.high < _UNIQUE_SHARE * column.rows:
         problem = "not_unique"
-    elif not (fault := fault_in(column, column.override)) or fault.status != "faulty":
+    elif not _has_drifted(column, column.override):
         return None
     table, name = column.table, column.column.name
     option = option_name(table.inherited)
@@ -85,3 +82,9 @@ def problems_in_catalog(
         if 2 * len(held) > sum(leaf.oid <= newest.table for leaf in leaves):
             later = (leaf for leaf in leaves if leaf.oid > newest.table)
             yield from (found(leaf, newest, "missing_on_partition") for leaf in later)
+
+
+def _has_drifted(column: CountedColumn, override: float) -> bool:
+    if not isinstance(column, ModelledColumn) or column.is_plainly_right(override):
+        return False
+    return full_report(diagnose_figure(column, override)).worth_acting_on

@@ -7,6 +7,7 @@ from typing import Literal
 from pgsample.diagnosis.columns.column_sample import CountedColumn
 from pgsample.diagnosis.database.statistics_sets import StatisticsSet, reason_to_skip
 from pgsample.errors import PgsampleError
+from pgsample.postgres.catalog.tables import Table
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,12 @@ class TableResult:
     statistics_set: StatisticsSet
     skip_reason: str | None = None
     failure: PgsampleError | None = None
+    table: Table | None = None  # once it has been read
     pages_read: int = 0
     analyzed: bool = True
     columns: tuple[CountedColumn, ...] = ()
     in_doubt: Mapping[str, float] = field(default_factory=dict)  # each column's judged figure
+    to_read_fully: frozenset[str] = frozenset()  # those of them whose count is not the doubt
 
     @property
     def checked_columns(self) -> list[CountedColumn]:

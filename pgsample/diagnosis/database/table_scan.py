@@ -3,14 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from pgsample.diagnosis.columns.column_model import fault_in, judged_count, model_column
-from pgsample.diagnosis.columns.column_sample import CountedColumn, sample_columns
+from pgsample.diagnosis.columns.column_model import judged_count
+from pgsample.diagnosis.columns.column_sample import CountedColumn
+from pgsample.diagnosis.columns.diagnosis import fault_in
+from pgsample.diagnosis.columns.examination import examine_columns
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn, choose_judged_columns
 from pgsample.diagnosis.database.page_budget import pages_to_meet_changes
 from pgsample.diagnosis.database.results import TableResult
 from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.page_estimate import PageEstimate
-from pgsample.estimation.verdict import FAULT_FACTOR, is_plainly_right
+from pgsample.estimation.verdict import FAULT_FACTOR, factor_apart, is_plainly_right
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.heap.reader import Reader
 
@@ -20,6 +22,8 @@ Enough = Callable[[float, float, float], bool]
 _FEWEST_PAGES_FOR_A_FAULT = 300
 # A column in which this many pages hold no value is taken to hold none worth finding.
 _PAGES_FOR_ALL_NULL = 1500
+# A short look cannot tell on which side of 2x a gain within this factor of it lies.
+_GAIN_MARGIN = 1.35
 
 
 @dataclass(frozen=True)
@@ -31,11 +35,7 @@ class ScanMethod:
     choose: Callable[[Reader], Sequence[JudgedColumn]] = choose_judged_columns
     next_analyze: bool = False  # judge what ANALYZE would store, not what is stored
     two_looks: bool = False  # a short look first, then a full one at the columns in doubt
-    with_layout: bool = False
-
-    def n_distinct_to_judge(self, column: JudgedColumn) -> float | None:
-        """The n_distinct to judge; None for the next ANALYZE's."""
-        return column.n_distinct_to_judge(next_analyze=self.next_analyze)
+    with_page_map: bool = False
 
 
 def look_at_table(
@@ -46,7 +46,8 @@ def look_at_table(
     wanted = [column for column in chosen if _worth_reading(before, column, method)]
     is_last = bool(before.in_doubt) or not method.two_looks
     figures = {
-        c.column: before.in_doubt.get(c.column.name) or c.as_count(method.n_distinct_to_judge(c), 0)
+        c.column: before.in_doubt.get(c.column.name)
+        or c.as_count(c.n_distinct_to_judge(next_analyze=method.next_analyze), 0)
         for c in wanted
     }
 
@@ -59,49 +60,69 @@ def look_at_table(
 
     def good_enough(column: Column, estimate: PageEstimate) -> bool:
         is_constant = estimate.seen == figures[column] == 1
-        return is_constant or settled(figures[column], estimate.low, estimate.high)
-
-    def is_in_doubt(column: CountedColumn, figure: float) -> bool:
-        real = column.count
-        if not settled(figure, real.low, real.high):
-            return not (real.all_recur and is_plainly_right(figure, real))
-        is_short = column.pages_sampled < _FEWEST_PAGES_FOR_A_FAULT
-        return is_short and fault_in(column, method.n_distinct_to_judge(column)) is not None
+        is_settled = is_constant or settled(figures[column], estimate.low, estimate.high)
+        return is_settled and column.name not in before.to_read_fully
 
     found = [column for column in before.columns if column.column.name not in before.in_doubt]
-    in_doubt = {}
-    for column, sample in sample_columns(
+    in_doubt, to_read_fully = {}, set()
+    for column in examine_columns(
         reader,
         wanted,
         replace(method.settings, pages=pages),
         good_enough,
+        model_all=method.next_analyze,
+        with_page_map=method.with_page_map,
         with_constraints=is_last,
         fewest_pages=pages_to_meet_changes(before.statistics_set),
     ):
-        if _needs_model(column, method):
-            seed, with_layout = method.settings.seed, method.with_layout
-            column = model_column(reader, column, sample, seed, with_layout=with_layout)
-        figure = judged_count(column, method.n_distinct_to_judge(column))
         found.append(column)
-        if not is_last and sample.share < 1 and is_in_doubt(column, figure):
-            in_doubt[column.column.name] = figure
-    analyzed = any(column.n_distinct is not None for column in chosen)
-    return replace(before, analyzed=analyzed, columns=tuple(found), in_doubt=in_doubt)
-
-
-def _needs_model(column: CountedColumn, method: ScanMethod) -> bool:
-    figures = [method.n_distinct_to_judge(column), *([column.override] if column.override else [])]
-    return not all(map(column.is_plainly_right, figures))
+        if is_last or column.pages_sampled == column.table.pages:
+            continue
+        name, real = column.column.name, column.count
+        figure = judged_count(column, column.n_distinct_to_judge(next_analyze=method.next_analyze))
+        is_open = not settled(figure, real.low, real.high) and not (
+            real.all_recur and is_plainly_right(figure, real)
+        )
+        fault = (
+            None
+            if is_open
+            else fault_in(column, next_analyze=method.next_analyze or column.stored is None)
+        )
+        is_close_call = (
+            fault and fault.impact and factor_apart(fault.impact.gain, FAULT_FACTOR) < _GAIN_MARGIN
+        )
+        if column.values_in_doubt or is_close_call or (fault and _may_be_traded(column)):
+            to_read_fully.add(name)
+        if (
+            is_open
+            or name in to_read_fully
+            or (fault and column.pages_sampled < _FEWEST_PAGES_FOR_A_FAULT)
+        ):
+            in_doubt[name] = figure
+    return replace(
+        before,
+        table=reader.table,
+        analyzed=any(column.n_distinct is not None for column in chosen),
+        columns=tuple(found),
+        in_doubt=in_doubt,
+        to_read_fully=frozenset(to_read_fully),
+    )
 
 
 def _worth_reading(before: TableResult, judged: JudgedColumn, method: ScanMethod) -> bool:
-    column, table = judged.column, before.statistics_set.table
+    column = judged.column
     if before.in_doubt:
         return column.name in before.in_doubt
-    indexes_hold = table.partitioned or not before.statistics_set.inherited
-    known_unique = indexes_hold and column.number in table.unique_keys and judged.n_distinct == -1
+    is_right = column.unique and judged.table.partitioned and judged.n_distinct == -1
+    known_unique = is_right or (judged.is_unique and judged.n_distinct is not None)
     # The planner goes on using a figure that ANALYZE no longer renews.
     has_figure = (
-        bool(column.target or column.members) or method.n_distinct_to_judge(judged) is not None
+        bool(column.target or column.members)
+        or judged.n_distinct_to_judge(next_analyze=method.next_analyze) is not None
     )
     return has_figure and not known_unique
+
+
+def _may_be_traded(column: CountedColumn) -> bool:
+    """Whether an override below the real count may be right, which takes many pages to tell."""
+    return bool(column.override) and (column.stored or 0) < column.count.low

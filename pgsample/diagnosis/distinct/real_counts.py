@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pgsample.diagnosis.distinct.indexes_and_keys import sharpen
-from pgsample.diagnosis.distinct.rounds import FinalRound, GoodEnough, read_in_rounds
+from pgsample.diagnosis.distinct.rounds import FinalRound, GoodEnough, InDoubt, read_in_rounds
 from pgsample.diagnosis.samples.batches import in_batches
 from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.counts import DistinctCount, bounded_count, known_count
@@ -65,6 +65,7 @@ def page_estimates(
     *,
     with_constraints: bool = True,
     fewest_pages: int = 0,
+    in_doubt: InDoubt = lambda column, sample: False,
 ) -> Iterator[tuple[FinalRound, DistinctCount]]:
     """Each column's count, with the sample that it rests on, as soon as it is known."""
     for budget, group in _by_budget(reader, columns, settings.pages, settings.seed).items():
@@ -72,7 +73,7 @@ def page_estimates(
         if with_constraints:
             known = read_constraints(reader.snapshot, reader.table, group)
         rng = np.random.default_rng(settings.seed)
-        yield from _estimates(reader, known, budget, rng, good_enough, fewest_pages)
+        yield from _estimates(reader, known, budget, rng, good_enough, in_doubt, fewest_pages)
 
 
 def _by_budget(
@@ -108,6 +109,7 @@ def _estimates(
     budget: int,
     rng: np.random.Generator,
     good_enough: GoodEnough,
+    in_doubt: InDoubt,
     fewest_pages: int,
 ) -> Iterator[tuple[FinalRound, DistinctCount]]:
     table, columns = reader.table, list(constraints)
@@ -128,14 +130,14 @@ def _estimates(
 
     undecided = set(sharpenable)
     for batch in in_batches(columns, _expected_rows(table, budget), _MOST_CELLS):
-        for outcome in read_in_rounds(reader, batch, rounds, estimator, good_enough):
+        for outcome in read_in_rounds(reader, batch, rounds, estimator, good_enough, in_doubt):
             column, found = outcome.column, outcome.estimate
             unread = table.pages - len(outcome.sample.pages)
             method = "unique" if constraints[column].unique else "pages"
             at_most = found.seen + unread * table.max_rows_per_page
             at_most = min(at_most, _VALUES_OF_TYPE.get(column.type.name, at_most))
             count = bounded_count(found, method if unread else "exact", at_most)
-            if allowance and column in undecided and not outcome.good_enough:
+            if allowance and column in undecided and not (outcome.good_enough or is_tight(found)):
                 share = allowance // len(undecided)
                 count = sharpen(
                     reader, outcome, count, constraints[column], share, rng, good_enough

@@ -17,6 +17,8 @@ from pgsample.postgres.heap.slices import pages_at
 
 Estimator = Callable[[Column, PageSample], PageEstimate]
 GoodEnough = Callable[[Column, PageEstimate], bool]
+# Whether a sample leaves something in doubt besides the count.
+InDoubt = Callable[[Column, PageSample], bool]
 
 _VALUES_WORTH_A_THREAD = 200_000
 
@@ -38,6 +40,7 @@ def read_in_rounds(
     rounds: Sequence[Integers],
     estimator: Estimator,
     good_enough: GoodEnough,
+    in_doubt: InDoubt = lambda column, sample: False,
 ) -> Iterator[FinalRound]:
     """Each column's last sample and estimate, as soon as it is done."""
     total_pages, nothing = reader.table.pages, joined([])
@@ -61,7 +64,7 @@ def read_in_rounds(
         for column, estimate in zip(waiting, _estimate_all(estimator, samples), strict=True):
             sample = samples[column]
             done = good_enough(column, estimate)
-            if done or number == len(rounds):
+            if number == len(rounds) or (done and not in_doubt(column, sample)):
                 del samples[column]
                 yield FinalRound(column, sample, estimate, done, rows[column])
         if not samples:

@@ -1,187 +1,183 @@
-"""The cure for one faulty column: a plain ANALYZE, a higher target, an override, or none yet."""
+"""The decision on one column: a remedy, a reason to leave it alone, or nothing to do."""
 
+import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import cache, partial
 
-from pgsample.defaults import Form
-from pgsample.diagnosis.columns.column_model import ModelledColumn, fault_in
-from pgsample.diagnosis.columns.column_report import ColumnReport
+from pgsample import defaults
+from pgsample.diagnosis.columns.column_model import ModelledColumn
 from pgsample.diagnosis.columns.column_sample import CountedColumn
+from pgsample.diagnosis.columns.diagnosis import Diagnosis, diagnose, diagnose_figure
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn
-from pgsample.diagnosis.columns.targets import forecast_targets
-from pgsample.diagnosis.database.overrides import in_effect
-from pgsample.estimation.analyze.n_distinct import as_count
-from pgsample.estimation.spread import Spread
-from pgsample.estimation.verdict import RARE_SHARE_OF_RUNS, factor_apart, factor_outside
+from pgsample.diagnosis.columns.prognosis import Prognosis
+from pgsample.diagnosis.fixes.corrections import DeclineReason
+from pgsample.estimation.planner.weighing import TIE, Choices, Remedy, best_for_keeping, gain
+from pgsample.estimation.verdict import (
+    CLOSE_FACTOR,
+    CURED_BY_ANALYZE,
+    FAULT_FACTOR,
+    factor_outside,
+    has_count_cause,
+    in_effect,
+    is_close,
+)
 from pgsample.postgres.catalog.tables import ROWS_PER_TARGET
-from pgsample.postgres.maintenance.changes import RESET, ColumnChange, option_name
-
-CLOSE_FACTOR = 1.2
-# Past this, planning and ANALYZE slow down, so it is kept for what no override can cure.
-_MOST_MODEST_TARGET = 1000
-# Halfway, as a ratio, between keys that double with the table and keys that stay.
-_GROWING_SHARE = 0.5**0.5
-_SAMPLING_CAUSES = {"layout", "skew", "type_rule"}
 
 
 @dataclass(frozen=True)
-class Correction:
-    """One column's remedy, and what came of it once it was tried or applied.
+class Policy:
+    """What the user lets a fix do."""
 
-    Attributes
-    ----------
-    table : the table's name, as SQL would write it
-    column : the column's name
-    inherited : whether the figure covers the table's children or partitions too
-    rows : the table's rows
-    diagnosis : what is wrong, or would be after the next ANALYZE
-    remedy : "override", "target" or "analyze"
-    n_distinct : the new option, negative for a fraction of the rows
-    first_half_share : the share of the values in the table's first half, if that chose the form
-    target : the new statistics target
-    resets_override : whether a wrong option is removed
-    forecast : what ANALYZE should count, where no override will stand in for it
-    after : the count that was stored
-    verified : whether that is within 1.2x of the real count
-    """
-
-    table: str
-    column: str
-    inherited: bool
-    rows: int
-    diagnosis: ColumnReport
-    remedy: Literal["override", "target", "analyze"]
-    n_distinct: float | None = None
-    first_half_share: float | None = None
-    target: int | None = None
-    resets_override: bool = False
-    forecast: Spread | None = None
-    after: int | None = None
-    verified: bool | None = None
+    named: Collection[str] = ()
+    remedy: defaults.RemedyChoice = "auto"
+    replace_overrides: bool = False
 
 
-@dataclass(frozen=True)
-class Declined:
-    """A faulty column that the fix leaves as it is.
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """A diagnosis and what is done about it. With neither remedy nor reason, nothing is needed."""
 
-    Attributes
-    ----------
-    table : the table's name, as SQL would write it
-    column : the column's name
-    inherited : whether the figure covers the table's children or partitions too
-    diagnosis : what is wrong
-    reason : "interval_too_wide", "no_target_suffices", "target_zero" or "harms_others"
-    helpful_target : the statistics target from which ANALYZE would at least see some values
-    """
-
-    table: str
-    column: str
-    inherited: bool
-    diagnosis: ColumnReport
-    reason: Literal["interval_too_wide", "no_target_suffices", "target_zero", "harms_others"]
+    diagnosis: Diagnosis
+    remedy: Remedy | None = None
+    reason: DeclineReason | None = None
     helpful_target: int | None = None
+    protects: bool = False  # the remedy only keeps the fix's ANALYZE from spoiling the column
+    forced: bool = False  # the real count was asked for, whatever it does to look-ups
+
+    @property
+    def column(self) -> ModelledColumn:
+        return self.diagnosis.prognosis.column
+
+    @property
+    def sample_size(self) -> int:
+        """Of the table's ANALYZE, as this remedy alone leaves it."""
+        target = (self.remedy and self.remedy.target) or 0
+        return max(self.column.table.sample_size(), ROWS_PER_TARGET * target)
 
 
-def is_close(real: float, *figures: float) -> bool:
-    return all(factor_apart(real, f) <= CLOSE_FACTOR and (f > 0) == (real > 0) for f in figures)
-
-
-def change_for(root: int, column: JudgedColumn, cure: Correction | Declined | None) -> ColumnChange:
-    """The change that carries out a correction; for anything else, just an ANALYZE."""
-    option = option_name(column.table.inherited)
-    change = ColumnChange(column.table, root, column.column, option, column.statistics)
-    if not isinstance(cure, Correction):
-        return change
-    n_distinct = RESET if cure.resets_override else cure.n_distinct
-    return replace(change, n_distinct=n_distinct, target=cure.target)
-
-
-def choose_remedy(column: CountedColumn, form: Form) -> Correction | Declined | None:
-    """The cure for what is stored; None for a healthy column."""
-    override, fault = column.override, fault_in(column, column.n_distinct)
-    pending = override and column.column.target and not in_effect(override, column.n_distinct)
-    if pending and not (fault and fault.status == "faulty"):
-        # The next ANALYZE, which may be ours, will store the option.
-        fault = fault_in(column, override)
-    return _remedy(column, fault, form)
-
-
-def choose_protection(column: ModelledColumn, form: Form) -> Correction | Declined | None:
-    """What a column needs to come out of our ANALYZE healthy; Declined if nothing will do."""
-    stored = column.stored
-    if column.override:
-        cure = choose_remedy(column, form)
-    else:
-        spread = _own_analyze(column)
-        cure = _remedy(column, fault_in(column, spread.median), form)
-        for unlucky in (spread.low, spread.high):
-            if cure is None:
-                found = _remedy(column, fault_in(column, unlucky), form)
-                cure = found if isinstance(found, Correction) else None
-        same_again = (
-            stored is not None and factor_outside(stored, spread.low, spread.high) <= CLOSE_FACTOR
-        )
-        if same_again and isinstance(cure, Declined):
-            return None
-    nothing_to_lose = stored is None or fault_in(column, column.n_distinct)
-    return None if isinstance(cure, Declined) and nothing_to_lose else cure
-
-
-def _own_sample_size(column: JudgedColumn) -> int:
-    """The sample of an ANALYZE that names the column, and so heeds no other's target."""
-    return column.table.sample_size(column.column.members or [column.column])
-
-
-def _own_analyze(column: ModelledColumn) -> Spread:
-    size = _own_sample_size(column)
-    return (
-        column.runs.two_stage if size == column.table.sample_size() else column.predict(size)
-    ).spread
-
-
-def _remedy(
-    column: CountedColumn, report: ColumnReport | None, form: Form
-) -> Correction | Declined | None:
-    if not report or report.status == "unknown" or not (column.count.at_least or report.judged):
+def find_fault(column: CountedColumn, *, next_analyze: bool = False) -> Diagnosis | None:
+    """What is or may be wrong with what is stored, or with an override that awaits ANALYZE."""
+    if not isinstance(column, ModelledColumn):
         return None
-    assert isinstance(column, ModelledColumn)
-    override, real, table = column.override, column.count, column.table
-    named = table.display_name, report.name, table.inherited
-    if report.skipped:
-        return Declined(*named, report, "target_zero")
-    # With no value seen, ANALYZE will see none either, whatever the unread pages hold.
-    if report.status != "faulty" or (
-        real.at_least and not is_close(real.estimate, real.low, real.high)
+    found = diagnose(column, next_analyze=next_analyze)
+    if (
+        column.override
+        and column.own_target
+        and not found.verdict.causes
+        and not _is_in_effect(column)
     ):
-        return Declined(*named, report, "interval_too_wide")
+        found = diagnose_figure(column, column.override)
+    verdict = found.verdict
+    is_blank = not (column.count.at_least or verdict.judged or verdict.causes)
+    return None if verdict.status in ("healthy", "unknown") or is_blank else found
 
-    about = *named, round(column.rows), report
-    rare = "rare_values" in report.causes
-    if override and not rare and is_close(real.estimate, as_count(override, column.rows)):
-        return Correction(*about, "analyze")
-    resets = override is not None
-    ours, later = _own_analyze(column), report.two_stage
-    if is_close(real.estimate, ours.low, ours.high, later.low, later.high):
-        return Correction(*about, "analyze", resets_override=resets, forecast=ours)
-    needs_target = rare or bool(report.members)
-    if needs_target or not _SAMPLING_CAUSES.intersection(report.causes):
-        forecasts = list(
-            forecast_targets(column, above=_own_sample_size(column) // ROWS_PER_TARGET)
-        )
-        for at in forecasts:
-            affordable = needs_target or at.target <= _MOST_MODEST_TARGET
-            if affordable and is_close(real.estimate, at.estimate.low, at.estimate.high):
-                return Correction(
-                    *about, "target", target=at.target, resets_override=resets, forecast=at.estimate
-                )
-        if needs_target:
-            seeing = (at.target for at in forecasts if at.all_null_chance < RARE_SHARE_OF_RUNS)
-            helpful = next(seeing, None) if rare else None
-            return Declined(*named, report, "no_target_suffices", helpful)
 
-    assert column.layout is not None
-    share = round(column.layout.first_half_share, 2) if form == "auto" else None
-    grows = form == "fraction" if share is None else share < _GROWING_SHARE
-    # ANALYZE multiplies a fraction by all the rows, those with NULL too.
-    value = -float(f"{min(real.estimate / column.rows, 1):.4g}") if grows else float(real.estimate)
-    return Correction(*about, "override", n_distinct=value, first_half_share=share)
+def choose_remedy(found: Diagnosis, policy: Policy, sample_size: int | None = None) -> Decision:
+    """Decide on a fault. `sample_size` is the table's, if another column's target settles it."""
+    column, verdict = found.prognosis.column, found.verdict
+    if verdict.skipped:
+        return Decision(found, reason="target_zero")
+    if not verdict.causes:
+        return Decision(found, reason="interval_too_wide")
+    choices = _choices(found.prognosis, policy, sample_size)
+    is_loose = bool(column.count.at_least) and not is_close(
+        column.count.estimate, column.count.low, column.count.high
+    )
+    in_count = has_count_cause(verdict.causes)
+    if policy.remedy == "override" and in_count and choices.may_reset and column.count.at_least:
+        if is_loose:
+            return Decision(found, reason="interval_too_wide")
+        return Decision(found, _real_count(found, choices), forced=True)
+    if "override" in verdict.causes and not choices.may_reset:
+        choices = replace(choices, targets=())  # whoever set it has made the trade
+    # A rough count gives a rough model, which is no ground for a lasting change.
+    rough = in_count and column.count.too_wide and column.count.at_least
+    if rough and set(verdict.causes).isdisjoint(CURED_BY_ANALYZE):
+        return Decision(found, reason="interval_too_wide")
+    if remedy := found.remedy(replace(choices, targets=()) if rough else choices):
+        return Decision(found, remedy)
+    if column.takes_override and not choices.may_reset:
+        return Decision(found, reason="override_in_effect")
+    if is_loose and found.remedy(
+        replace(choices, counts=(1, math.inf) if choices.may_reset else None)
+    ):
+        return Decision(found, reason="interval_too_wide")
+    if not column.takes_override:
+        return Decision(found, reason="no_target_suffices")
+    if_named = (
+        None if choices.targets else found.remedy(found.prognosis.choices(may_raise_target=True))
+    )
+    return Decision(
+        found, reason="would_harm", helpful_target=if_named.target if if_named else None
+    )
+
+
+def with_larger_sample(decision: Decision, policy: Policy, sample_size: int) -> Decision:
+    """Decide again, now that another column's target enlarges the table's sample.
+
+    A remedy that is still as good stays, since it does not depend on that other column.
+    """
+    again, first = choose_remedy(decision.diagnosis, policy, sample_size), decision.remedy
+    if not (first and first.override):
+        return again
+    choices = _choices(decision.diagnosis.prognosis, policy, sample_size)
+    kept = replace(first, outcome=choices.outcome(first.target, first.override))
+    is_as_good = not again.remedy or kept.outcome.total <= again.remedy.outcome.total + TIE
+    is_allowed = decision.forced or choices.is_harmless(kept)
+    return replace(decision, remedy=kept) if is_as_good and is_allowed else again
+
+
+def choose_protection(column: ModelledColumn, policy: Policy, sample_size: int | None) -> Decision:
+    """What a column needs to come through an ANALYZE unharmed; a reason if nothing will do."""
+    own_size, stored = column.table.sample_size(), column.stored
+    size = sample_size or own_size
+    runs = (column.runs.two_stage if size == own_size else column.predict(size)).spread
+    figures = [column.override] if column.override else [runs.median, runs.low, runs.high]
+    likely = diagnose_figure(column, figures[0])
+    same_again = size == own_size and (
+        _is_in_effect(column)
+        if column.override
+        else stored is not None and factor_outside(stored, runs.low, runs.high) <= CLOSE_FACTOR
+    )
+    choices = cache(partial(_choices, likely.prognosis, policy, sample_size))
+    was_right = stored is not None and not column.count_report(column.n_distinct).causes
+    for figure in figures if was_right or stored is None else ():
+        if column.count_report(figure).causes:
+            decision = choose_remedy(diagnose_figure(column, figure), policy, sample_size)
+            remedy = decision.remedy
+            if remedy and (remedy.kind != "analyze" or remedy.resets_override):
+                return replace(decision, protects=True)
+    if same_again or stored is None:
+        return Decision(likely)
+    unchanged = choices().unchanged()
+    keeps_up = gain(unchanged.outcome, choices().today) < FAULT_FACTOR
+    if keeps_up and choices().is_harmless(unchanged):
+        return Decision(likely)
+    remedy = best_for_keeping(choices())
+    today = replace(likely, start=choices().today)
+    return Decision(today, remedy, None if remedy else "would_harm", protects=True)
+
+
+def _is_in_effect(column: JudgedColumn) -> bool:
+    return column.override is not None and in_effect(column.override, column.n_distinct)
+
+
+def _choices(prognosis: Prognosis, policy: Policy, sample_size: int | None) -> Choices:
+    column = prognosis.column
+    is_named = column.column.name in policy.named
+    return prognosis.choices(
+        may_raise_target=is_named or column.is_key,
+        may_replace_override=is_named or policy.replace_overrides or not _is_in_effect(column),
+        sample_size=sample_size,
+    )
+
+
+def _real_count(found: Diagnosis, choices: Choices) -> Remedy:
+    """The real count: from a plain ANALYZE if that gives it, and otherwise by an override."""
+    runs = found.verdict.two_stage
+    if choices.override and is_close(choices.real, choices.override):
+        return choices.unchanged()
+    if is_close(choices.real, runs.low, runs.high):
+        return Remedy(None, None, bool(choices.override), choices.outcome(None, None))
+    return choices.true_count()

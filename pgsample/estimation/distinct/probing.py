@@ -30,6 +30,7 @@ class Stratum:
     pages: Integers  # where each was first seen,
     nths: Integers  # and as which of that page's values
     sightings: Integers
+    on_page: Integers  # how many were first seen on each page of the sample
     least_weights: list[float] = field(default_factory=list)
     most_weights: list[float] = field(default_factory=list)
 
@@ -67,7 +68,8 @@ def stratify(sample: PageSample, rng: np.random.Generator) -> tuple[list[Stratum
         chosen = rng.permutation(np.flatnonzero(members))
         page = page_of_row[first_rows[chosen]]
         nths = first_rows[chosen] - page_starts[page]
-        strata.append(Stratum(sample.pages[page], nths, sightings[chosen]))
+        on_page = np.bincount(page, minlength=len(sample.pages))
+        strata.append(Stratum(sample.pages[page], nths, sightings[chosen], on_page))
     return strata, len(first_rows)
 
 
@@ -90,8 +92,7 @@ def estimate_from_probes(
             largest = sample.total_pages / len(sample.pages) * float(stratum.sightings.mean())
             spread = float(np.append(weights, largest).var())
             variance += size**2 * spread / probed * (1 - probed / size)
-            places = np.searchsorted(sample.pages, stratum.pages)
-            weight_on_page += weights.mean() * np.bincount(places, minlength=len(sample.pages))
+            weight_on_page += weights.mean() * stratum.on_page
     # The choice of pages adds an error of its own, as it does to any total.
     share = len(sample.pages) / sample.total_pages
     by_page = np.rint(weight_on_page * share * 100).astype(np.int64)

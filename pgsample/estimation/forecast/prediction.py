@@ -11,6 +11,12 @@ from pgsample.estimation.runs import Runs
 from pgsample.estimation.spread import spread_of
 
 
+def sampling_rates(sample_size: int, pages: int, rows: float) -> tuple[float, float]:
+    """The share of the pages that ANALYZE reads, and the share of their rows that it keeps."""
+    page_rate = min(1.0, sample_size / max(pages, 1))
+    return page_rate, min(1.0, sample_size / (page_rate * max(rows, 1)))
+
+
 def predict(
     population: Population,
     sample_size: int,
@@ -27,8 +33,9 @@ def predict(
     of columns gets the formula of extended statistics, which has no special cases.
     """
     total = max(population.total_rows, 1)
-    page_rate = min(1.0, sample_size / max(population.total_pages, 1)) if two_stage else 1.0
-    row_rate = min(1.0, sample_size / (page_rate * total))
+    page_rate, row_rate = sampling_rates(
+        sample_size, population.total_pages if two_stage else 1, total
+    )
     never, once, mean_rows = _chances(population, page_rate, row_rate)
     again = np.clip(1 - never - once, 0, 1)
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pgsample.commands.fix import Fix
 from pgsample.output.formats.sql import comment_lines
 from pgsample.output.layout import RenderOptions
-from pgsample.output.views.fix import reasons
+from pgsample.output.views.fix_reasons import reasons
 from pgsample.postgres.maintenance.changes import run_settings, setting_statements
 
-_MODULE = '''"""Correct the distinct counts that ANALYZE gets wrong"""
+_MODULE = '''"""Correct the statistics that mislead the planner"""
 
 from alembic import op
 

@@ -19,13 +19,14 @@ Sample = tuple[str, Labels, float | None]
 
 _HELP = {
     "error_factor": "How far the planner's distinct count is from the real one; at least 1.",
-    "faulty": "1 if the distinct count is off by 2x or more, beyond sampling noise.",
+    "faulty": "1 if the statistics are faulty, and a harmless remedy would improve them 2x.",
+    "gain_factor": "The most that a harmless remedy would improve an estimate.",
     "stored_distinct": "The distinct count that the planner uses.",
     "real_distinct": "The best figure for the real distinct count.",
     "forecast_error_factor": "ANALYZE's predicted error at a statistics target.",
     "all_null_chance": "The chance that the next ANALYZE samples only NULLs.",
     "statistic_within": "1 if the stored statistic is one that ANALYZE could give today.",
-    "findings": "Columns whose distinct count is off by 2x or more.",
+    "findings": "Faulty columns that a harmless remedy would improve 2x.",
     "uncertain": "Columns whose real count is too uncertain to judge.",
     "override_problems": "n_distinct options that are wrong, idle or missing.",
     "tables": "Tables by what became of them.",
@@ -72,7 +73,8 @@ def _samples(result: Any) -> Iterator[Sample]:
 def _column_samples(column: ColumnReport, labels: Labels) -> Iterator[Sample]:
     if column.distinct:
         yield "error_factor", labels, column.error
-        yield "faulty", labels, column.status == "faulty"
+        yield "faulty", labels, column.worth_acting_on
+        yield "gain_factor", labels, column.impact.gain if column.impact else 1
         yield "stored_distinct", labels, column.stored
         yield "real_distinct", labels, column.distinct.estimate
 
@@ -85,7 +87,7 @@ def _scan_samples(scan: Scan, run: Labels) -> Iterator[Sample]:
     states = Counter(check.state for check in scan.tables)
     for state in ("read", "skipped", "not_checked"):
         yield "tables", run | {"state": state}, states[state]
-    yield "findings", run, len(scan.findings)
+    yield "findings", run, sum(finding.worth_acting_on for finding in scan.findings)
     yield "uncertain", run, len(scan.uncertain)
     yield "override_problems", run, len(scan.overrides)
     yield "complete", run, scan.complete and not scan.dry_run
@@ -100,7 +102,7 @@ def _table_samples(result: Any, run: Labels) -> Iterator[Sample]:
         return
     for column in result.columns:
         yield from _column_samples(column, run | {"column": column.name})
-    yield "findings", run, sum(column.status == "faulty" for column in result.columns)
+    yield "findings", run, sum(column.worth_acting_on for column in result.columns)
     for forecast in result.columns if isinstance(result, Forecast) else ():
         labels = run | {"column": forecast.name}
         yield "all_null_chance", labels, forecast.all_null_chance

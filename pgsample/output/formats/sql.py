@@ -4,9 +4,11 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from pgsample.output.document import Block, Command, Heading, Paragraph
+from pgsample.output.document import Block, Command, Grid, Heading, Paragraph
+from pgsample.output.formats._grid import grid_lines
 from pgsample.output.layout import RenderOptions, view_module, with_dsn
-from pgsample.output.views.fix import next_steps, reasons
+from pgsample.output.views.fix import next_steps
+from pgsample.output.views.fix_reasons import reasons
 from pgsample.output.wording import visible
 
 _WIDTH = 97
@@ -24,6 +26,8 @@ def comment_lines(blocks: list[Block], mark: str) -> Iterator[str]:
             case Paragraph():
                 text = visible(f"{block.lead} {block.text}".strip())
                 lines = textwrap.wrap(text, _WIDTH, break_long_words=False, break_on_hyphens=False)
+            case Grid():
+                lines = grid_lines(block)
             case Command():
                 lines = [visible(f"{block.lead} {block.text}")]
         yield from (f"{mark} {line}" for line in lines)

@@ -3,11 +3,11 @@
 import io
 from typing import Any
 
-from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
 from pgsample.output.document import Code, Command, Grid, Heading, Paragraph, Tone
+from pgsample.output.formats._grid import grid_lines
 from pgsample.output.layout import RenderOptions, document_of
 from pgsample.output.wording import visible
 
@@ -19,7 +19,6 @@ _STYLES: dict[Tone, str] = {
     "faint": "dim",
 }
 _WIDEST_PROSE = 100
-_GAP = "  "
 
 
 def write(result: Any, options: RenderOptions) -> str:
@@ -60,15 +59,5 @@ def write(result: Any, options: RenderOptions) -> str:
 
 
 def _grid(grid: Grid) -> Text:
-    rows = [[visible(cell) for cell in line.cells] for line in grid.lines]
-    rows.insert(0, [visible(header) for header in grid.headers])
-    widths = [max(map(cell_len, cells)) for cells in zip(*rows, strict=True)]
     styles = ["bold", *(_STYLES[line.tone] for line in grid.lines)]
-    lines = []
-    for cells, style in zip(rows, styles, strict=True):
-        padded = []
-        for index, (cell, width) in enumerate(zip(cells, widths, strict=True)):
-            padding = " " * (width - cell_len(cell))
-            padded.append(padding + cell if index in grid.numeric else cell + padding)
-        lines.append(Text(_GAP.join(padded).rstrip(), style))
-    return Text("\n").join(lines)
+    return Text("\n").join(map(Text, grid_lines(grid), styles))

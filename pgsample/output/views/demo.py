@@ -3,10 +3,10 @@
 from pgsample.commands.demo import Demo
 from pgsample.output.document import Code, Command, Document, Heading, Paragraph
 from pgsample.output.views import report
-from pgsample.output.views.fix import plan_blocks
-from pgsample.output.views.report import figures, records
+from pgsample.output.views.plans import plan_blocks
+from pgsample.output.views.report import figures, records, stakes
 
-__all__ = ["figures", "records", "view"]
+__all__ = ["figures", "records", "stakes", "view"]
 
 
 def view(demo: Demo) -> Document:

@@ -1,12 +1,14 @@
 """A forecast: ANALYZE at each target, for the columns that it gets wrong at any."""
 
 from pgsample.commands.forecast import ColumnForecast, Forecast
+from pgsample.diagnosis.columns.column_report import ColumnReport
 from pgsample.diagnosis.columns.targets import TargetForecast
 from pgsample.estimation.verdict import analyze_is_unsound
 from pgsample.output.charts import Figure
 from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph
 from pgsample.output.records import RecordTable, flattened
-from pgsample.output.views.report import column_flags, error_text, table_figures
+from pgsample.output.views.faults import error_text
+from pgsample.output.views.report import column_flags, table_figures
 from pgsample.output.wording import (
     chance,
     count,
@@ -59,7 +61,7 @@ def view(forecast: Forecast) -> Document:
     if loose := [c for c in columns if c.distinct and c.distinct.too_wide]:
         again = f"pgsample forecast {table} {column_flags(loose)} --truth sketch"
         document.append(Command(again, "To be sure of the real count:"))
-    if any(column.status == "faulty" for column in columns):
+    if any(column.worth_acting_on for column in columns):
         document.append(Command(f"pgsample fix {table}"))
     return document
 
@@ -71,6 +73,10 @@ def records(forecast: Forecast) -> RecordTable:
         for at in c.targets
     ]
     return flattened(TargetForecast, rows, ["table", "column", "distinct"])
+
+
+def stakes(forecast: Forecast) -> list[tuple[str, ColumnReport]]:
+    return [(column.name, column) for column in forecast.columns]
 
 
 def figures(forecast: Forecast) -> list[Figure]:

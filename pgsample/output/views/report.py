@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from pgsample.diagnosis.columns.column_report import ColumnReport
 from pgsample.diagnosis.columns.pictures import Pictures
-from pgsample.estimation.verdict import Cause, factor_apart
 from pgsample.output.charts import Figure, column_figures, estimates_figure
-from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph, Tone
+from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph
 from pgsample.output.records import RecordTable, flattened
+from pgsample.output.views.faults import TONES, error_text, fault_text, passed_over_blocks
 from pgsample.output.wording import (
     count,
     count_range,
@@ -18,39 +18,27 @@ from pgsample.output.wording import (
     percent,
     plural,
     shell_word,
-    times,
 )
 
 if TYPE_CHECKING:  # scan and fix share this wording, and must not wait for Numba to load
     from pgsample.commands.report import Report
 
 _HEADERS = ("column", "stored", "ANALYZE", "uniform rows", "real count", "error", "cause")
-TONES: dict[str, Tone] = {"faulty": "bad", "uncertain": "doubtful", "unknown": "faint"}
 _MOST_HEALTHY_SHOWN = 20
-_CURES: dict[Cause, str] = {
-    "small_sample": "Raise the statistics target or set n_distinct.",
-    "rare_values": (
-        "Raise the statistics target; an override would leave the column looking all NULL."
-    ),
-    "override": "Correct or reset it, then run ANALYZE.",
-    "stale": "Run ANALYZE.",
-}
 
 
 def view(report: Report) -> Document:
-    faulty = [column for column in report.columns if column.status == "faulty"]
-    faulty.sort(key=lambda column: -(column.error or 0))
+    faulty = [column for column in report.columns if column.causes]
+    faulty.sort(key=lambda c: (not c.worth_acting_on, -(c.impact.severity if c.impact else 0)))
     uncertain = [column for column in report.columns if column.status == "uncertain"]
     others = [column for column in report.columns if column.status in ("healthy", "unknown")]
     shown = [*faulty, *uncertain, *(others if len(others) <= _MOST_HEALTHY_SHOWN else ())]
     document: Document = [Heading(_headline(report))]
     if shown:
         document.append(Grid(_HEADERS, [_line(column) for column in shown], numeric=range(1, 6)))
-    document += [
-        Paragraph(" ".join(_advice(cause, column) for cause in column.causes), f"{column.name}:")
-        for column in faulty
-    ]
-    document.append(Paragraph(_summary(report, len(faulty), len(uncertain))))
+    document += [Paragraph(fault_text(column), f"{column.name}:") for column in faulty]
+    document += passed_over_blocks(report.passed_over)
+    document.append(Paragraph(_summary(report, faulty, len(uncertain))))
     legend = (
         f"ANALYZE and uniform rows: median (95% range) of {plural(report.runs, 'run')}. "
         + pages_read(report.pages_read, report.pages, report.seed)
@@ -62,6 +50,7 @@ def view(report: Report) -> Document:
         document.append(Command(again, "To be sure:"))
     if faulty:
         document.append(Command(f"pgsample forecast {table}", "Would a higher target help?"))
+    if any(column.worth_acting_on for column in faulty):
         document.append(Command(f"pgsample fix {table}"))
     return document
 
@@ -70,6 +59,10 @@ def records(report: Report) -> RecordTable:
     return flattened(
         ColumnReport, [({"table": report.table}, c) for c in report.columns], ["table"]
     )
+
+
+def stakes(report: Report) -> list[tuple[str, ColumnReport]]:
+    return [(column.name, column) for column in report.columns]
 
 
 def figures(report: Report) -> list[Figure]:
@@ -98,17 +91,6 @@ def _headline(report: Report) -> str:
     )
 
 
-def error_text(column: ColumnReport) -> str:
-    if column.distinct is None or column.error is None or column.status == "unknown":
-        return "-"
-    if column.status == "healthy":
-        return "ok"
-    if column.judged == 0:
-        return "none seen"
-    direction = "low" if column.judged < column.distinct.estimate else "high"
-    return f"{times(column.error)} {direction}" + ("?" if column.status == "uncertain" else "")
-
-
 def _line(column: ColumnReport) -> Line:
     real, analyze, uniform = column.distinct, column.two_stage, column.uniform
     figures = ["-", "-", "no equality"]
@@ -124,52 +106,12 @@ def _line(column: ColumnReport) -> Line:
     return Line([*cells, ", ".join(column.causes)], TONES.get(column.status, "plain"))
 
 
-def cause_text(cause: Cause, column: ColumnReport) -> str:
-    """The cause in plain words."""
-    real = column.distinct.estimate if column.distinct else 0
-    layout = times(factor_apart(column.uniform.median, column.two_stage.median))
-    estimator = times(factor_apart(real, column.uniform.median))
-    if cause == "layout" and column.uniform.median < column.two_stage.median:
-        return (
-            f"The way rows lie across pages shows ANALYZE too few repeats, so it counts {layout} "
-            "more than from a uniform sample."
-        )
-    return {
-        "layout": (
-            "Equal values sit together on pages, so ANALYZE meets too many repeats and counts "
-            f"{layout} fewer than from a uniform sample."
-        ),
-        "skew": (
-            "Common values hide a long tail of rare ones: even from a uniform sample, ANALYZE's "
-            f"formula is {estimator} low."
-        ),
-        "small_sample": (
-            "The sample meets too few repeats: even from a uniform one, ANALYZE's formula is "
-            f"{estimator} high."
-        ),
-        "rare_values": "So few rows are not NULL that ANALYZE may see none of them.",
-        "type_rule": (
-            "ANALYZE does not compare ranges, tsvectors or values over 1 kB, and takes each to be "
-            "unique."
-        ),
-        "override": f"The column's n_distinct option, {column.override or 0:g}, is wrong.",
-        "stale": "The stored figure is not one that ANALYZE would give for today's rows.",
-    }[cause]
-
-
-def _advice(cause: Cause, column: ColumnReport) -> str:
-    cure = _CURES.get(cause, "Set n_distinct for the column.")
-    if column.skipped:
-        cure = "ANALYZE skips it, as its statistics target is 0: SET STATISTICS -1, then ANALYZE."
-    elif column.members and cause != "stale":
-        cure = "A group takes no override, so only a higher statistics target can help."
-    return f"{cause_text(cause, column)} {cure}"
-
-
-def _summary(report: Report, faulty: int, uncertain: int) -> str:
+def _summary(report: Report, faulty: Sequence[ColumnReport], uncertain: int) -> str:
     healthy = sum(column.status == "healthy" for column in report.columns)
-    counted = plural(healthy + faulty + uncertain, "column")
-    sentences = [f"Off by 2x or more: {faulty or 'none'} of {counted}."]
+    counted = plural(healthy + len(faulty) + uncertain, "column")
+    sentences = [f"Off by 2x or more: {len(faulty) or 'none'} of {counted}."]
+    if idle := sum(not column.worth_acting_on for column in faulty):
+        sentences.append(f"Of those, {idle} will not fail --fail-over.")
     if uncertain:
         sentences.append(f"For {uncertain} more, the real count is too uncertain to tell.")
     if report.target:

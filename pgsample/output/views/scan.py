@@ -4,19 +4,29 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from pgsample.commands.scan import Scan
+from pgsample.diagnosis.columns.column_report import ColumnReport
 from pgsample.diagnosis.database.findings import Finding
 from pgsample.diagnosis.database.overrides import OverrideProblem
 from pgsample.diagnosis.database.results import TableCheck
+from pgsample.estimation.verdict import has_count_cause
 from pgsample.output.charts import Figure, column_figures, estimates_figure
 from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph
 from pgsample.output.records import RecordTable, flattened
-from pgsample.output.views.report import TONES, column_flags, error_text
+from pgsample.output.views.faults import (
+    TONES,
+    error_text,
+    fault_text,
+    passed_over_blocks,
+    remedy_words,
+)
+from pgsample.output.views.report import column_flags
 from pgsample.output.wording import count, count_range, listing, plural, shell_word, table_label
 
-_HEADERS = ("table", "column", "rows", "stored", "real count", "error", "cause", "key")
+_HEADERS = ("table", "column", "rows", "stored", "real count", "error", "cause", "remedy")
 _MOST_PLANNED_SHOWN = 20
+_MOST_EXPLAINED = 10
 _PROBLEMS = {
-    "drifted": "is 2x or more from the real count",
+    "drifted": "is 2x or more off, and a harmless remedy would improve it",
     "not_unique": "says unique, and the column is not",
     "not_analyzed": "has no effect until the next ANALYZE",
     "wrong_option": "has no effect on this kind of table; it needs {other}",
@@ -27,15 +37,29 @@ _PROBLEMS = {
 def view(scan: Scan) -> Document:
     if scan.dry_run:
         return _dry_run(scan)
-    found = plural(len(scan.findings), "distinct count") if scan.findings else "no distinct count"
+    worth = [finding for finding in scan.findings if finding.worth_acting_on]
+    found = f"{plural(len(worth), 'fault')} worth fixing" if worth else "no fault worth fixing"
     ending = "" if scan.complete else "; INCOMPLETE"
-    document: Document = [Heading(f"Database {scan.database}: {found} off by 2x or more{ending}")]
+    document: Document = [Heading(f"Database {scan.database}: {found}{ending}")]
     # A column that showed no value may well have none, which would be no news.
     uncertain = [f for f in scan.uncertain if f.judged or (f.distinct and f.distinct.at_least)]
-    if shown := [*scan.findings, *uncertain]:
+    if shown := [*worth, *uncertain]:
         document.append(
             Grid(_HEADERS, [_line(scan, finding) for finding in shown], numeric=range(2, 6))
         )
+    document += [
+        Paragraph(fault_text(finding), f"{_label(scan, finding)}:")
+        for finding in worth[:_MOST_EXPLAINED]
+        if not has_count_cause(finding.causes)
+    ]
+    if left := [f"{_label(scan, f)} ({error_text(f)})" for f in scan.findings[len(worth) :]]:
+        text = f"{listing(left)}. A report gives the trade."
+        document.append(Paragraph(text, "Wrong counts that no harmless remedy improves 2x:"))
+    if pending := [_label(scan, finding) for finding in scan.pending]:
+        document.append(
+            Paragraph(f"{listing(pending)}.", "Stale, and due for autoanalyze:", "faint")
+        )
+    document += passed_over_blocks(scan.passed_over)
     if blank := [_label(scan, f) for f in scan.uncertain if f not in uncertain]:
         text = f"{listing(blank)}. They may hold rare ones on other pages."
         document.append(Paragraph(text, "No value on the pages read:", "faint"))
@@ -55,8 +79,8 @@ def view(scan: Scan) -> Document:
     if uncertain:
         table, flags = shell_word(_table(scan, uncertain[0])), column_flags(uncertain[:1])
         document.append(Command(f"pgsample report {table} {flags} --truth sketch", "To be sure:"))
-    if scan.findings:
-        worst = scan.findings[0]
+    if worth:
+        worst = worth[0]
         document.append(Command(f"pgsample report {shell_word(_table(scan, worst))}", "Why:"))
         document.append(Command(f"pgsample fix {shell_word(worst.root)}"))
     elif scan.overrides:
@@ -68,12 +92,20 @@ def records(scan: Scan) -> RecordTable:
     """A table that was not checked gets a row too, lest the file pass for a healthy database."""
     if scan.dry_run:
         return flattened(TableCheck, [({}, check) for check in scan.tables])
-    findings = [part for f in (*scan.findings, *scan.uncertain) for part in (f, *f.partitions)]
+    findings = [
+        part
+        for f in (*scan.findings, *scan.uncertain, *scan.pending)
+        for part in (f, *f.partitions)
+    ]
     header, rows = flattened(Finding, [({}, finding) for finding in findings])
     records = [dict(zip(header, row, strict=True)) for row in rows]
     records += [{"table": check.table, "status": check.state} for check in scan.not_checked]
     header = list(dict.fromkeys(["table", "column", *(name for name in header if name != "name")]))
     return header, [list(map(record.get, header)) for record in records]
+
+
+def stakes(scan: Scan) -> list[tuple[str, ColumnReport]]:
+    return [(_label(scan, finding), finding) for finding in scan.findings]
 
 
 def figures(scan: Scan) -> list[Figure]:
@@ -152,7 +184,7 @@ def _line(scan: Scan, finding: Finding) -> Line:
         count_range(real.estimate, real.low, real.high),
         error_text(finding),
         ", ".join(finding.causes),
-        "foreign key" if finding.foreign_key else "indexed" if finding.indexed else "",
+        remedy_words(finding.impact),
     ]
     return Line(cells, TONES[finding.status])
 

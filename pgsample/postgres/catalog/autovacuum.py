@@ -11,7 +11,7 @@ from pgsample.postgres.connection.snapshot import Snapshot
 class Autoanalyze:
     """A table's standing with autovacuum."""
 
-    due: bool  # its own changes have passed the threshold; its children's do not count
+    due: bool  # its own changes have passed the threshold or, in a queue, soon will
     scale_factor: float  # autovacuum_analyze_scale_factor: the table's own, or the server's
 
 

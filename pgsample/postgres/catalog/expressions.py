@@ -89,7 +89,10 @@ def _result_type(snapshot: Snapshot, table: Table, sql: str) -> int | None:
     """The expression's type, or None if the server refuses it. A hash index records only int4."""
     relation = identifier(table.schema, table.name)
     try:
-        snapshot.fetch(Query(f"SELECT {sql} FROM ONLY {relation} WHERE false"))
+        # On a few rows, since a function's body may need a search path that ours is not.
+        rows = f"(SELECT * FROM ONLY {relation} WHERE ctid < '(8,0)' LIMIT 20)"
+        trial = f"SELECT {sql} FROM {rows} AS {identifier(table.name)} WHERE num_nulls({sql}) < 0"
+        snapshot.fetch(Query(trial))
     except (AccessError, ServerError, UsageError):
         return None
     return snapshot.server.session.result_types()[0]

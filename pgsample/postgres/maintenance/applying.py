@@ -1,34 +1,45 @@
 """Run a fix in one transaction, and read back what it stored."""
 
+import logging
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
-from pgsample.errors import IncompleteError, PgsampleError, UnsupportedError
+import numpy as np
+
+from pgsample.arrays import Integers
+from pgsample.errors import (
+    AccessError,
+    IncompleteError,
+    PgsampleError,
+    ServerError,
+    UnsupportedError,
+)
 from pgsample.option_names import option
 from pgsample.postgres.catalog.groups import groups_in, groups_query
 from pgsample.postgres.catalog.locks import (
     locks_taken,
     within_lock_budget,
 )
-from pgsample.postgres.catalog.stored import by_name, stored_query
-from pgsample.postgres.catalog.tables import Heap, Table
+from pgsample.postgres.catalog.stored import PgStats, by_name, stored_query
+from pgsample.postgres.catalog.tables import Column, Heap, Table
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.connection.session import Query
-from pgsample.postgres.maintenance.changes import ColumnChange
+from pgsample.postgres.heap.listed import listed_identities, listed_query
 from pgsample.postgres.maintenance.trial_analyze import check_may_analyze
 
-_ROWS = (
-    "SELECT reltuples::pg_catalog.float8 FROM pg_catalog.pg_class WHERE oid = $1::pg_catalog.oid"
-)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class StoredCount:
-    """The n_distinct that ANALYZE stored, and the row count that a negative one refers to."""
+class ReadBack:
+    """What ANALYZE stored for one set of statistics, by the name of each column or group."""
 
-    n_distinct: float | None
     rows: float | None  # None for a plain parent, whose own count leaves its children out
+    n_distinct: dict[str, float | None]
+    stats: dict[str, PgStats]
+    listed: dict[Column, Integers]  # the identities of the most common values
 
 
 def fits_one_transaction(tables: Collection[Table]) -> bool:
@@ -59,6 +70,7 @@ def changed(server: Server, statements: Sequence[str], *, commit: bool) -> Itera
             for done, statement in enumerate(statements):
                 server.check_in("Changing statistics", done, len(statements))
                 session.execute(Query(statement))
+            session.script(["SAVEPOINT unlocked"])
             yield
         except PgsampleError as error:
             raise type(error)(f"{error} The fix was not applied.") from None
@@ -72,14 +84,29 @@ def changed(server: Server, statements: Sequence[str], *, commit: bool) -> Itera
                 ) from None
 
 
-def read_back(server: Server, change: ColumnChange) -> StoredCount:
-    fetch = server.session.execute
-    table, column = change.table, change.column
-    if column.members:
+def read_back(server: Server, table: Table, with_lists: Sequence[Column]) -> ReadBack:
+    """Read inside `changed`, where the search path is the user's and must not stand in for ours."""
+
+    def fetch(query: Query) -> list[Any]:
+        query.settings |= {"search_path": "pg_catalog, pg_temp"}
+        return server.session.fetch(query)
+
+    stats = by_name(fetch(stored_query(server, table, with_values=False)))
+    n_distinct: dict[str, float | None] = {name: row.n_distinct for name, row in stats.items()}
+    if table.has_extended_statistics:
         groups = groups_in(fetch(groups_query(table)), table.columns)
-        figures = (group.stored for group in groups if group.column.members == column.members)
-        return StoredCount(next(figures, None), None)
-    found = by_name(fetch(stored_query(server, table, with_values=False))).get(column.name)
-    [(rows,)] = fetch(Query(_ROWS, [table.oid]))
+        n_distinct |= {group.column.name: group.stored for group in groups}
+    asked = [c for c in with_lists if c.name in stats and stats[c.name].most_common_freqs]
+    try:
+        listed = (
+            listed_identities(fetch(listed_query(server, table, asked)), asked) if asked else {}
+        )
+    except (AccessError, ServerError) as error:
+        logger.info("The new lists do not read back (SQLSTATE %s).", error.sqlstate)
+        listed = {}
+    listed |= {c: np.zeros(0, np.int64) for c in with_lists if c not in asked}
+    [(rows,)] = fetch(
+        Query("SELECT reltuples::float8 FROM pg_class WHERE oid = $1::oid", [table.oid])
+    )
     plain_parent = table.inherited and not table.partitioned
-    return StoredCount(found.n_distinct if found else None, None if plain_parent else rows)
+    return ReadBack(None if plain_parent else rows, n_distinct, stats, listed)

@@ -1,7 +1,7 @@
 """The statements that change how a column is analyzed, and those that change it back."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,10 +33,11 @@ class ColumnChange:
     n_distinct: float | None = None
     target: int | None = None
     analyze: bool = True
+    whole_table: bool = False  # ANALYZE names no columns, and so renews the indexes' expressions
 
     @property
     def column_names(self) -> list[str]:
-        """What ANALYZE must name to renew the figure."""
+        """The columns that ANALYZE must renew for the figure to change."""
         return [c.name for c in (self.statistics.columns if self.statistics else [self.column])]
 
 
@@ -44,7 +45,7 @@ def option_name(inherited: bool) -> str:
     return "n_distinct_inherited" if inherited else "n_distinct"
 
 
-def fix_statements(changes: Sequence[ColumnChange], *, only: Collection[int]) -> list[str]:
+def fix_statements(changes: Sequence[ColumnChange], *, atomic: bool) -> list[str]:
     statements = []
     for change in changes:
         option = change.option
@@ -55,12 +56,10 @@ def fix_statements(changes: Sequence[ColumnChange], *, only: Collection[int]) ->
             statements.append(_alter(change, f"SET ({option} = {value})"))
         if change.target is not None:
             statements.append(_set_target(change, change.target))
-    return [*dict.fromkeys(statements), *_analyze(changes, only)]
+    return _then_analyze(statements, changes, atomic)
 
 
-def undo_statements(
-    server: Server, changes: Sequence[ColumnChange], *, only: Collection[int]
-) -> list[str]:
+def undo_statements(server: Server, changes: Sequence[ColumnChange], *, atomic: bool) -> list[str]:
     """The statements that take the changes back. Options get their very text and order."""
     if not changes:
         return []
@@ -81,7 +80,7 @@ def undo_statements(
         if change.target is not None:
             was = (change.statistics or change.column).own_target
             statements.append(_set_target(change, -1 if was is None else was))
-    return [*dict.fromkeys(statements), *_analyze(changes, only)]
+    return _then_analyze(statements, changes, atomic)
 
 
 def analyzed_columns(changes: Iterable[ColumnChange]) -> dict[int, list[str]]:
@@ -93,9 +92,12 @@ def analyzed_columns(changes: Iterable[ColumnChange]) -> dict[int, list[str]]:
     return {oid: list(dict.fromkeys(listed)) for oid, listed in names.items()}
 
 
-def analyze_statement(table: Table, column_names: Iterable[str], *, only: bool) -> str:
+def analyze_statement(
+    table: Table, column_names: Sequence[str] | None, *, only: bool = False
+) -> str:
     name = "ONLY " * only + script_name(table.schema, table.name)
-    return f"ANALYZE {name} ({', '.join(map(script_name, column_names))})"
+    listed = "" if column_names is None else f" ({', '.join(map(script_name, column_names))})"
+    return f"ANALYZE {name}{listed}"
 
 
 def run_settings(lock_timeout: float, target: int | None = None) -> RunSettings:
@@ -132,14 +134,41 @@ def _set_target(change: ColumnChange, target: int) -> str:
     if change.statistics:
         name = script_name(change.statistics.schema, change.statistics.name)
         return f"ALTER STATISTICS {name} SET STATISTICS {target:d}"
+    if index := change.column.index:
+        name = script_name(index.schema, index.name)
+        return f"ALTER INDEX {name} ALTER COLUMN {index.position:d} SET STATISTICS {target:d}"
     return _alter(change, f"SET STATISTICS {target:d}")
 
 
-def _analyze(changes: Sequence[ColumnChange], only: Collection[int]) -> list[str]:
-    """An ANALYZE for each table. A partitioned one's serves its partitions, unless in `only`."""
+def _then_analyze(
+    statements: Sequence[str], changes: Sequence[ColumnChange], atomic: bool
+) -> list[str]:
+    """The statements, each once, and then the ANALYZE that makes them count.
+
+    Before version 17, a transaction's ANALYZE takes an index's old target from the cache. Rolling
+    back a second ALTER INDEX drops that entry.
+    """
+    once = list(dict.fromkeys(statements))
+    again = [statement for statement in once if atomic and statement.startswith("ALTER INDEX")]
+    if again:
+        once += [
+            "SAVEPOINT reload_index",
+            *again,
+            "ROLLBACK TO reload_index",
+            "RELEASE reload_index",
+        ]
+    return [*once, *_analyze(changes)]
+
+
+def _analyze(changes: Sequence[ColumnChange]) -> list[str]:
+    """An ANALYZE for each table, parents first. A partitioned one's serves its partitions too."""
     columns, statements = analyzed_columns(changes), []
-    for oid, change in {c.table.oid: c for c in changes if c.analyze}.items():
-        table, by_root = change.table, change.root != oid and change.root not in only
-        if not (by_root and set(columns[oid]).issubset(columns.get(change.root, ()))):
-            statements.append(analyze_statement(table, columns[oid], only=oid in only))
+    whole = {change.table.oid for change in changes if change.whole_table}
+    in_order = sorted((c for c in changes if c.analyze), key=lambda c: not c.table.inherited)
+    for oid, change in {c.table.oid: c for c in in_order}.items():
+        by_root = change.root != oid and set(columns[oid]).issubset(columns.get(change.root, ()))
+        if oid in whole or not by_root:
+            statements.append(
+                analyze_statement(change.table, None if oid in whole else columns[oid])
+            )
     return statements

@@ -22,7 +22,7 @@ class Sightings:
     rows_in_part: Integers
     _row_bounds: Integers
     _keys: NDArray[np.uint64]
-    _page_mask: np.uint64
+    page_mask: np.uint64
 
     @property
     def total(self) -> int:
@@ -31,8 +31,15 @@ class Sightings:
     def rows(self, sightings: Integers) -> Integers:
         return self._row_bounds[1:][sightings] - self._row_bounds[sightings]
 
+    def rows_of_value(self) -> Integers:
+        return np.asarray(np.diff(self._row_bounds[np.append(self.starts, self.total)]))
+
+    def value_keys(self) -> NDArray[np.uint64]:
+        """Each value as `keys_of` gives it; they ascend."""
+        return self._keys[self.starts] & ~self.page_mask
+
     def page_indexes(self, sightings: Integers) -> Integers:
-        return (self._keys[sightings] & self._page_mask).view(np.int64) >> _PART_BITS
+        return (self._keys[sightings] & self.page_mask).view(np.int64) >> _PART_BITS
 
     def first_parts(self, sightings: Integers) -> Integers:
         """The part of the page in which the value first appears; see `_part_sizes`."""
@@ -50,6 +57,13 @@ def group_bounds(changes: NDArray[np.bool_]) -> Integers:
     return np.flatnonzero(np.concatenate([[True], changes, [True]]))
 
 
+def keys_of(values: Integers, page_mask: np.uint64) -> NDArray[np.uint64]:
+    """A hash of each value, with no bits where the page's number goes."""
+    keys = values.astype(np.int64, copy=False).view(np.uint64) * _GOLDEN
+    keys &= ~page_mask
+    return keys
+
+
 def find_sightings(sample: PageSample) -> Sightings:
     """One plain sort of hash, page and part packed together; several times faster than argsort.
 
@@ -58,8 +72,7 @@ def find_sightings(sample: PageSample) -> Sightings:
     sizes = _part_sizes(sample.counts)
     parts = sizes.T.ravel()
     page_mask = np.uint64((1 << len(parts).bit_length()) - 1)
-    keys = sample.values.astype(np.int64, copy=False).view(np.uint64) * _GOLDEN
-    keys &= ~page_mask
+    keys = keys_of(sample.values, page_mask)
     keys |= np.repeat(np.arange(len(parts), dtype=np.uint32), parts)
     keys.sort()
     differences = keys[1:] ^ keys[:-1]

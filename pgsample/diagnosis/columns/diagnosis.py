@@ -1,0 +1,180 @@
+"""A modelled column's whole diagnosis: its verdict, and what is at stake for the planner."""
+
+import math
+from dataclasses import dataclass, replace
+
+from pgsample.diagnosis.columns.column_model import ModelledColumn
+from pgsample.diagnosis.columns.column_report import ColumnReport, Impact, column_report
+from pgsample.diagnosis.columns.column_sample import CountedColumn
+from pgsample.diagnosis.columns.prognosis import Prognosis
+from pgsample.diagnosis.columns.value_faults import ValueFault, value_fault
+from pgsample.estimation.planner.outcomes import UNDERESTIMATE_FACTOR, Estimates, Outcome, class_at
+from pgsample.estimation.planner.single_values import RISKY_CHANCE
+from pgsample.estimation.planner.weighing import (
+    Choices,
+    Remedy,
+    best_for_count,
+    best_for_values,
+    gain,
+)
+from pgsample.estimation.runs import SamplerRuns
+from pgsample.estimation.verdict import FAULT_FACTOR, has_count_cause
+
+# A table smaller than this is read quickly by any plan.
+_FEWEST_ROWS_FOR_STATISTICS = 1000
+_FREQUENT_QUANTILE = 0.9
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """A verdict, and the figures that a remedy is chosen by."""
+
+    prognosis: Prognosis
+    verdict: ColumnReport  # without its impact
+    start: Outcome  # of the count that was judged
+    value_fault: ValueFault | None = None
+
+    def remedy(self, choices: Choices) -> Remedy | None:
+        """The best of `choices` for the verdict's causes; None if none is harmless and of use."""
+        causes, fault = self.verdict.causes, self.value_fault
+        for_values = best_for_values(choices, fault.weights) if fault else None
+        found = best_for_count(choices, self.start) if has_count_cause(causes) else None
+        if found and for_values and (for_values.target or 0) > (found.target or 0):
+            # In a long tail, an override is a deliberate trade. Elsewhere the value needs its cure.
+            is_trade = found.override and found.outcome.statistics.unlisted_rows().min() > 1
+            found = found if is_trade else best_for_count(choices, self.start, for_values.target)
+        if found and gain(self.start, found.outcome) >= FAULT_FACTOR:
+            return found
+        return choices.unchanged() if "no_statistics" in causes else for_values
+
+    def report(self, remedy: Remedy | None) -> ColumnReport:
+        """The verdict, with the impact of that remedy, or of the real count if there is none."""
+        prognosis, causes, fault = self.prognosis, self.verdict.causes, self.value_fault
+        column, example = prognosis.column, self.example
+        before = prognosis.today if "no_statistics" in causes else self.start
+        after = remedy.outcome if remedy else None
+        if not after and column.takes_override and column.count.estimate:
+            after = prognosis.after(override=column.count.estimate)
+        severity = (self.verdict.error or 1.0) if has_count_cause(causes) else 1.0
+        gained = gain(before, remedy.outcome) if remedy else 1.0
+        was, will_be = before.estimates(example), after.estimates(example) if after else None
+        rows = frequent = scale_factor = None
+        if column.look_ups and example is not None:
+            classes = column.look_ups.classes
+            rows = round(classes.rows[example])
+            top = class_at(classes, classes.values, _FREQUENT_QUANTILE)
+            frequent = round(classes.rows[example if top is None else top])
+        elif column.look_ups:
+            rows = 0
+        if "no_statistics" in causes:
+            if rows == 0 and will_be:
+                gained = (was.look_up_rows or 1) / (will_be.look_up_rows or 1)
+            severity = gained = max(gained, FAULT_FACTOR)
+        if fault and rows:
+            was, factor = replace(was, look_up_rows=round(fault.expected)), rows / fault.expected
+            severity = max(severity, factor)
+            gained = max(gained, factor) if remedy and self.cures_value(remedy.outcome) else gained
+            scale_factor = _scale_factor(column, rows) if fault.cause != "missed_value" else None
+        impact = Impact(
+            severity=round(severity, 3),
+            gain=round(gained, 3),
+            remedy=remedy.kind if remedy else None,
+            target=remedy.target if remedy else None,
+            override=remedy.override if remedy else None,
+            resets_override=bool(remedy and remedy.resets_override),
+            before=was,
+            after=will_be,
+            look_up_rows=rows,
+            frequent_rows=frequent,
+            parameter_loses=_parameter_loses(was, will_be, frequent),
+            scale_factor=scale_factor,
+        )
+        return replace(self.verdict, impact=impact)
+
+    def cures_value(self, outcome: Outcome) -> bool:
+        chances = outcome.underestimate_chance
+        fault = self.value_fault
+        return fault is None or chances is None or bool(chances[fault.value] < RISKY_CHANCE)
+
+    @property
+    def example(self) -> int | None:
+        """The class of the faulty value, or else of a typical row whose value is not listed."""
+        look_ups, unlisted = self.prognosis.column.look_ups, self.start.unlisted
+        if self.value_fault:
+            return self.value_fault.value
+        if look_ups is None or unlisted is None:
+            return None
+        values = unlisted if unlisted.sum() >= 1 else look_ups.classes.values
+        return class_at(look_ups.classes, values, 0.5)
+
+
+def diagnose(
+    column: ModelledColumn, *, next_analyze: bool = False, runs: SamplerRuns | None = None
+) -> Diagnosis:
+    """Judge what is stored, or what ANALYZE would store. `runs` stand in for the modelled ones."""
+    prognosis = Prognosis(column)
+    n_distinct = column.n_distinct_to_judge(next_analyze=next_analyze)
+    fault = None if n_distinct is None else value_fault(prognosis)
+    other_cause = fault.cause if fault else None
+    if not next_analyze and _needs_statistics(prognosis):
+        other_cause = "no_statistics"
+    verdict = column_report(
+        column,
+        column.rows,
+        column.count,
+        runs or column.runs,
+        n_distinct,
+        other_cause=other_cause,
+        due=bool(column.autoanalyze and column.autoanalyze.due),
+    )
+    start = prognosis.after() if n_distinct is None else prognosis.today
+    return Diagnosis(prognosis, verdict, start, fault)
+
+
+def diagnose_figure(column: ModelledColumn, n_distinct: float) -> Diagnosis:
+    """Judge a count that the next ANALYZE may store."""
+    prognosis = Prognosis(column)
+    start = prognosis.after(override=column.as_count(n_distinct, column.rows))
+    return Diagnosis(prognosis, column.count_report(n_distinct), start)
+
+
+def full_report(diagnosis: Diagnosis) -> ColumnReport:
+    """The verdict, and for a fault the impact of the remedy that `fix` would take unasked."""
+    if not diagnosis.verdict.causes:
+        return diagnosis.verdict
+    choices = diagnosis.prognosis.choices(may_raise_target=diagnosis.prognosis.column.is_key)
+    return diagnosis.report(diagnosis.remedy(choices))
+
+
+def fault_in(column: CountedColumn, *, next_analyze: bool = False) -> ColumnReport | None:
+    """The column's report, unless it is healthy. One that was not modelled is plainly right."""
+    if not isinstance(column, ModelledColumn):
+        return None
+    report = full_report(diagnose(column, next_analyze=next_analyze))
+    return None if report.status == "healthy" else report
+
+
+def _needs_statistics(prognosis: Prognosis) -> bool:
+    column = prognosis.column
+    lacks = column.n_distinct is None and column.column.target and not column.is_unique
+    if not lacks or column.rows < _FEWEST_ROWS_FOR_STATISTICS:
+        return False
+    if not column.count.at_least:  # every look-up is put at 0.5% of the rows, and finds none
+        return True
+    best = prognosis.after(override=column.count.estimate)
+    return max(gain(prognosis.today, after) for after in (best, prognosis.after())) >= FAULT_FACTOR
+
+
+def _scale_factor(column: ModelledColumn, rows: int) -> float | None:
+    """One at which half of the value's rows would have woken autovacuum, if that is lower."""
+    if not column.autoanalyze:
+        return None
+    factor = max(10.0 ** math.floor(math.log10(rows / column.rows / 2)), 0.001)
+    return factor if factor < column.autoanalyze.scale_factor else None
+
+
+def _parameter_loses(before: Estimates, after: Estimates | None, frequent: int | None) -> bool:
+    if not (after and after.parameter_rows and before.parameter_rows and frequent):
+        return False
+    is_lower = FAULT_FACTOR * after.parameter_rows <= before.parameter_rows
+    return is_lower and frequent >= UNDERESTIMATE_FACTOR * after.parameter_rows

@@ -1,0 +1,52 @@
+"""Which of a column's single values is a fault: far too low or at risk, and curable."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgsample.arrays import Reals
+from pgsample.diagnosis.columns.prognosis import Prognosis
+from pgsample.estimation.planner.outcomes import UNDERESTIMATE_FACTOR
+from pgsample.estimation.planner.single_values import RISKY_CHANCE
+from pgsample.estimation.planner.weighing import HARMLESS_BEYOND_NOISE, best_for_values, cured
+from pgsample.estimation.verdict import OtherCause
+
+
+@dataclass(frozen=True)
+class ValueFault:
+    """The worst of a column's faulty values that a remedy can cure."""
+
+    cause: OtherCause
+    value: int  # its class
+    expected: float  # rows: today or, for a value at risk, after an ANALYZE that misses it
+    weights: Reals  # how far off each single value is
+
+
+def value_fault(prognosis: Prognosis) -> ValueFault | None:
+    look_ups = prognosis.column.look_ups
+    if not look_ups or not look_ups.single:
+        return None
+    choices, today = prognosis.choices(may_raise_target=True), prognosis.today
+    afresh, last = choices.unchanged(), slice(-look_ups.single, None)
+    assert today.expected is not None
+    assert today.unlisted is not None
+    assert afresh.outcome.underestimate_chance is not None
+    rows, expected = look_ups.classes.rows[last], today.expected[last]
+    is_low = rows >= UNDERESTIMATE_FACTOR * expected
+    at_risk = afresh.outcome.underestimate_chance[last] >= RISKY_CHANCE
+    # Under an override that does no harm, the values that a long tail loses were traded knowingly.
+    is_traded = choices.override and HARMLESS_BEYOND_NOISE.allows(afresh.outcome, choices.fresh)
+    if is_traded and afresh.outcome.statistics.unlisted_rows().min() > 1:
+        is_low, at_risk = is_low & cured(afresh, len(rows)), np.zeros_like(at_risk)
+    missed = afresh.outcome.statistics.unlisted_rows().min()
+    expected = np.where(is_low, expected, np.minimum(missed, rows / UNDERESTIMATE_FACTOR))
+    weights = np.log(rows / expected) * (is_low | at_risk)
+    remedy = best_for_values(choices, weights) if weights.any() else None
+    if remedy is None:
+        return None
+    worst = int(np.argmax(weights * cured(remedy, len(rows))))
+    cause: OtherCause = "missed_value"
+    if cured(afresh, len(rows))[worst]:
+        cause = "new_value" if today.unlisted[last][worst] else "grown_value"
+    value = len(look_ups.classes.rows) - len(rows) + worst
+    return ValueFault(cause, value, float(expected[worst]), weights)

@@ -1,0 +1,124 @@
+"""Watch a table's indexed columns for single values that the planner puts far too low."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pgsample.arrays import Integers
+from pgsample.diagnosis.columns.judged_columns import JudgedColumn
+from pgsample.diagnosis.distinct.insertion_order import read_timelines
+from pgsample.estimation.distinct.growth import arrived_in_turn
+from pgsample.estimation.distinct.page_model.sample import PageSample
+from pgsample.estimation.forecast.prediction import sampling_rates
+from pgsample.estimation.planner.selectivity import PlannerStatistics
+from pgsample.estimation.planner.single_values import (
+    NO_VALUES,
+    Expectations,
+    ValueRows,
+    frequent_values,
+    sort_out,
+)
+from pgsample.postgres.catalog.constraints import read_constraints
+from pgsample.postgres.catalog.tables import Column
+from pgsample.postgres.heap.identity import has_identity
+from pgsample.postgres.heap.listed import read_listed
+from pgsample.postgres.heap.probes import ProbedValues, probe_values
+from pgsample.postgres.heap.reader import Reader
+
+# Past this many values, a column is left to the sample.
+_MOST_PROBED_VALUES = 300
+_MOST_PROBED_ROWS = 500
+_PAGES_ALWAYS_READ = 32
+
+
+class ValueWatch:
+    """The planner's expectations for some columns of one table, to set each sample against."""
+
+    def __init__(self, reader: Reader, columns: Sequence[JudgedColumn]) -> None:
+        self._reader = reader
+        watched = [c for c in columns if c.column.indexed and not c.is_unique and _has_list(c)]
+        self._listed = self._read_listed(watched)
+        self._expected = {
+            c.column: expected for c in watched if (expected := self._expectations(c)) is not None
+        }
+        self._probed = self._probe()
+        self._latest: dict[Column, tuple[int, ValueRows, bool]] = {}
+
+    def listed(self, judged: JudgedColumn) -> Integers | None:
+        """The identities of any column's most common values, if they can be told."""
+        if judged.column not in self._listed:
+            self._listed |= self._read_listed([judged])
+        return self._listed[judged.column]
+
+    def in_doubt(self, column: Column, sample: PageSample) -> bool:
+        """Whether more pages could prove a value faulty."""
+        return self._sorted_out(column, sample)[1]
+
+    def faulty_values(self, column: Column, sample: PageSample) -> ValueRows:
+        """The values that are far off or at risk, but for the latest ones of a rising column."""
+        values = self._sorted_out(column, sample)[0]
+        if not len(values):
+            return values
+        timeline = read_timelines(self._reader, [column], sample.pages)[column]
+        return values.where(~arrived_in_turn(timeline, values.identities))
+
+    def _sorted_out(self, column: Column, sample: PageSample) -> tuple[ValueRows, bool]:
+        if column not in self._expected:
+            return NO_VALUES, False
+        if column not in self._latest or self._latest[column][0] != len(sample.pages):
+            values = frequent_values(sample, self._expected[column])
+            if found := self._probed.get(column):
+                values = values.with_counted(
+                    found.identities, found.rows, found.pages, found.capped
+                )
+            self._latest[column] = len(sample.pages), *sort_out(values, self._expected[column])
+        return self._latest[column][1:]
+
+    def _read_listed(self, columns: Sequence[JudgedColumn]) -> dict[Column, Integers | None]:
+        asked = [c.column for c in columns if c.stats and c.stats.most_common_freqs]
+        found = read_listed(self._reader.snapshot, self._reader.table, asked) if asked else {}
+        nothing = np.zeros(0, np.int64)
+        return {c.column: found.get(c.column) if c.column in asked else nothing for c in columns}
+
+    def _expectations(self, judged: JudgedColumn) -> Expectations | None:
+        table, listed, stats = judged.table, self._listed[judged.column], judged.stats
+        if listed is None or stats is None or not table.planner_rows:
+            return None
+        frequencies = stats.most_common_freqs or ()
+        statistics = PlannerStatistics.stored(
+            table.planner_rows, stats.n_distinct, stats.null_frac, frequencies
+        )
+        rates = sampling_rates(table.sample_size(), table.pages, table.planner_rows)
+        return Expectations(statistics, listed, np.array(frequencies), rates)
+
+    def _probe(self) -> dict[Column, ProbedValues | None]:
+        """Where the planner knows of only a few values, a B-tree shows every other for certain."""
+        reader, table = self._reader, self._reader.table
+        few = [
+            column
+            for column, expected in self._expected.items()
+            if column.leads_index
+            and expected.lists_nearly_all
+            and len(expected.listed) < _MOST_PROBED_VALUES
+        ]
+        if not few or table.pages <= _PAGES_ALWAYS_READ:
+            return {}
+        return {
+            column: probe_values(
+                reader,
+                column,
+                known.btree,
+                _MOST_PROBED_VALUES,
+                self._expected[column].well_sampled,
+                _MOST_PROBED_ROWS,
+            )
+            for column, known in read_constraints(reader.snapshot, table, few).items()
+            if known.btree
+        }
+
+
+def _has_list(judged: JudgedColumn) -> bool:
+    """Whether ANALYZE keeps a list of the column's values that ours can be matched with."""
+    column = judged.column
+    comparable = column.type.routine in ("scalar", "equality") and has_identity(column)
+    return judged.has_look_ups and bool(judged.stats and column.target) and comparable

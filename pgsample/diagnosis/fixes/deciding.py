@@ -1,0 +1,144 @@
+"""Read the tables, and decide on every change that a fix is to make."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import partial
+
+from pgsample import defaults
+from pgsample.diagnosis.columns.column_model import ModelledColumn
+from pgsample.diagnosis.columns.judged_columns import JudgedColumn, choose_judged_columns
+from pgsample.diagnosis.database.database_scan import scan_tables
+from pgsample.diagnosis.database.results import TableResult, unread_results
+from pgsample.diagnosis.database.statistics_sets import statistics_sets
+from pgsample.diagnosis.database.table_scan import ScanMethod
+from pgsample.diagnosis.fixes.idle_options import mend_idle_options
+from pgsample.diagnosis.fixes.override_form import write_overrides
+from pgsample.diagnosis.fixes.proposal import Proposal
+from pgsample.diagnosis.fixes.reanalysis import (
+    AnalyzeScope,
+    key_of,
+    sample_sizes,
+    scan_renewed_columns,
+)
+from pgsample.diagnosis.fixes.remedies import (
+    Decision,
+    Policy,
+    choose_protection,
+    choose_remedy,
+    find_fault,
+    with_larger_sample,
+)
+from pgsample.diagnosis.settings import Settings
+from pgsample.estimation.verdict import rules_out_fault
+from pgsample.postgres.catalog.inheritance import Inheritance
+from pgsample.postgres.catalog.inventory import list_tables
+from pgsample.postgres.catalog.tables import Table
+from pgsample.postgres.connection.server import Server
+from pgsample.postgres.heap.reader import Reader
+
+# Reading on to here leaves room within 1.2x for the 1 interval in 20 that misses.
+_AIM_RATIO = 1.15
+# A larger sample moves the count of any column with a tail of rare values, so that must be seen.
+_AIM_RATIO_FOR_LARGER_SAMPLES = 1.02
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a fix was asked for."""
+
+    table: Table | None  # None for the whole database
+    form: defaults.Form
+    policy: Policy
+    settings: Settings
+
+
+def propose(server: Server, request: Request) -> Proposal:
+    named, target, names = request.table, request.settings.target, request.policy.named
+    tables = list_tables(server, named.oid if named else None)
+    inheritance = Inheritance(tables)
+    name, sets = named.display_name if named else None, statistics_sets(inheritance, tables)
+    if named and not named.inherited and len(sets) > 1:
+        sets = [each for each in sets if each.table.oid == named.oid and not each.inherited]
+        name = sets[0].sql_name
+    # A remedy rests on the rows of rare values too, so a faulty column gets all the pages.
+    method = ScanMethod(
+        request.settings,
+        rules_out_fault,
+        partial(_named_in, names),
+        next_analyze=bool(target),
+        two_looks=named is None,
+    )
+    if named is None:
+        server.make_way_if_busy()
+    unread = unread_results(sets, thorough=bool(named or target))
+    results = scan_tables(server, unread, method, strict=named is not None)
+
+    pages = sum(each.pages for each in sets if not each.inherited)
+    found = Proposal(name, pages, AnalyzeScope(inheritance, server.major_version), named=names)
+    found.count_in(results)
+    for done, result in enumerate(results):
+        server.check_in("Weighing remedies", done, len(results))
+        if result.table and not result.failure:
+            found.read.append(result.table)
+            found.never_analyzed += [result.table] if result.columns and not result.analyzed else []
+            decisions = _decide(result, request)
+            found.cures += [each for each in decisions if each.remedy]
+            found.declined += [each for each in decisions if each.reason]
+    _protect(server, found, method, request)
+    found.overrides, pages = write_overrides(server, found.cures, request.form, request.settings)
+    found.pages_read += pages
+    failed = {check.table for check in found.not_checked}
+    readable = [s for s in sets if not s.locked and s.table.display_name not in failed]
+    found.idle_options += mend_idle_options(server, inheritance, readable, names, found.changes())
+    return found
+
+
+def _named_in(names: Collection[str], reader: Reader) -> list[JudgedColumn]:
+    """The columns of these names, or all. An index's name means nothing in the other partitions."""
+    table = reader.table
+    own = [c.name for c in (*table.columns, *table.index_expressions) if c.name in names]
+    return choose_judged_columns(reader, own) if own or not names else []
+
+
+def _decide(result: TableResult, request: Request) -> list[Decision]:
+    """The decisions on a table's faults. Its columns share the sample of the highest target."""
+    policy, decisions = request.policy, []
+    for column in result.checked_columns:
+        # A table's first ANALYZE is no one column's remedy.
+        if fault := find_fault(column, next_analyze=not result.analyzed):
+            decisions.append(choose_remedy(fault, policy))
+        elif request.settings.target and isinstance(column, ModelledColumn) and column.own_target:
+            # With another target, both the stored figure and the next one have to be right.
+            decisions.append(replace(choose_protection(column, policy, None), protects=False))
+    largest = max(decisions, key=lambda each: each.sample_size, default=None)
+    return [
+        with_larger_sample(each, policy, largest.sample_size)
+        if largest and each.sample_size < largest.sample_size and each.diagnosis.verdict.causes
+        else each
+        for each in decisions
+    ]
+
+
+def _protect(server: Server, found: Proposal, method: ScanMethod, request: Request) -> None:
+    """Keep right what ANALYZE renews on its way, or else give up the change that leads there."""
+    changes, corrected = found.changes(), {key_of(cure.column) for cure in found.cures}
+    strict, sizes = request.table is not None, sample_sizes(changes)
+    aim = _AIM_RATIO_FOR_LARGER_SAMPLES if any(sizes.values()) else _AIM_RATIO
+    method = replace(method, enough=lambda judged, low, high: high <= aim * low)
+    results = scan_renewed_columns(server, method, found.scope, changes, corrected, strict=strict)
+    found.count_in(results)
+    at_risk: list[Decision] = []
+    for done, result in enumerate(results):
+        server.check_in("Checking the other columns", done, len(results))
+        for column in result.checked_columns:
+            assert isinstance(column, ModelledColumn)
+            size = max(column.table.sample_size(), sizes.get(column.table.oid, 0))
+            decision = choose_protection(column, request.policy, size)
+            (
+                found.cures if decision.remedy else at_risk if decision.reason else found.renewed
+            ).append(decision)
+    unread = {result.statistics_set.table.oid for result in results if result.failure}
+    found.give_up(at_risk, unread, "harms_others")
+    known = {key_of(each.column) for each in found.declined}
+    found.declined += [each for each in at_risk if key_of(each.column) not in known]
+    found.keep_reached()

@@ -1,0 +1,96 @@
+"""A proposal's decisions as the entries of a fix's result."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from pgsample.diagnosis.columns.diagnosis import full_report
+from pgsample.diagnosis.fixes.corrections import Correction, Declined, Reanalyzed
+from pgsample.diagnosis.fixes.override_form import WrittenOverride
+from pgsample.diagnosis.fixes.proposal import Proposal
+from pgsample.diagnosis.fixes.reanalysis import ColumnKey, key_of, sample_sizes
+from pgsample.diagnosis.fixes.remedies import Decision
+from pgsample.diagnosis.fixes.verification import Measurement
+
+
+def corrections_of(
+    proposal: Proposal, measured: Mapping[Decision, Measurement]
+) -> tuple[Correction, ...]:
+    sizes = sample_sizes(proposal.changes())
+    return tuple(
+        _correction(
+            cure, proposal.overrides.get(cure), sizes[cure.column.table.oid], measured.get(cure)
+        )
+        for cure in proposal.cures
+    )
+
+
+def declined_of(
+    proposal: Proposal, measured: Mapping[ColumnKey, Measurement]
+) -> tuple[Declined, ...]:
+    """The columns that are left alone. `measured` has the figures of those rolled back."""
+
+    def declined(decision: Decision) -> Declined:
+        assert decision.reason is not None
+        remedy, found = decision.remedy, measured.get(key_of(decision.column))
+        if remedy and found:
+            remedy = replace(remedy, outcome=found.outcome)
+        if decision.reason == "override_in_effect":
+            report = full_report(decision.diagnosis)
+        else:
+            report = decision.diagnosis.report(remedy)
+        return Declined(*_names(decision), report, decision.reason, decision.helpful_target)
+
+    return tuple(map(declined, proposal.declined))
+
+
+def reanalyzed_of(
+    proposal: Proposal, measured: Mapping[Decision, Measurement]
+) -> tuple[Reanalyzed, ...]:
+    def reanalyzed(decision: Decision) -> Reanalyzed:
+        column, found = decision.column, measured.get(decision)
+        entry = Reanalyzed(*_names(decision), round(column.rows), column.stored, column.count)
+        if found is None:
+            return entry
+        return replace(
+            entry,
+            after=found.count,
+            verified=found.is_as_expected,
+            before=decision.diagnosis.prognosis.today.estimates(None),
+            measured=found.outcome.estimates(None),
+        )
+
+    return tuple(map(reanalyzed, proposal.renewed))
+
+
+def _names(decision: Decision) -> tuple[str, str, bool]:
+    column = decision.column
+    return column.table.display_name, column.column.name, column.table.inherited
+
+
+def _correction(
+    cure: Decision, written: WrittenOverride | None, raised_size: int, found: Measurement | None
+) -> Correction:
+    column, remedy, growth = cure.column, cure.remedy, written and written.growth
+    assert remedy is not None
+    table = column.table
+    size = max(table.sample_size(), raised_size)
+    is_overridden = written or (column.override and not remedy.resets_override)
+    return Correction(
+        *_names(cure),
+        rows=round(column.rows),
+        diagnosis=cure.diagnosis.report(remedy),
+        remedy=remedy.kind,
+        n_distinct=written.lasting.n_distinct if written else None,
+        first_half_share=round(growth.first_half_share, 2) if growth else None,
+        target=remedy.target,
+        resets_override=remedy.resets_override,
+        forecast=None if is_overridden else column.predict(size).spread,
+        after=found.count if found else None,
+        verified=found.is_as_expected if found else None,
+        measured=found.outcome.estimates(cure.diagnosis.example) if found else None,
+        protects=cure.protects,
+        clock=growth.clock if growth else None,
+        drifts_at_rows=written.lasting.drifts_at_rows if written else None,
+        analyze_pages=min(size, table.pages),
+        analyze_pages_before=min(table.sample_size(), table.pages),
+    )

@@ -1,0 +1,157 @@
+"""Why a fix does what it does: a short table, and a note only where one is needed."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pgsample.commands.fix import Fix
+from pgsample.diagnosis.database.overrides import OverrideProblem
+from pgsample.diagnosis.fixes.corrections import Correction, Declined, Reanalyzed
+from pgsample.estimation.verdict import factor_apart, has_count_cause, has_value_cause, is_close
+from pgsample.output.document import Document, Grid, Heading, Line, Paragraph, Tone
+from pgsample.output.views.faults import cautions, change, remedy_words, trade_text
+from pgsample.output.views.scan import not_checked_blocks
+from pgsample.output.wording import count, count_range, listing, plural
+
+_MOST_LINES = 30
+_MOST_NOTES = 10
+_STEP_BY_STEP = (
+    "One transaction could take over a quarter of the server's lock table, so each statement "
+    "commits on its own, and --apply and --try are refused. Run this outside any transaction "
+    "block, on a direct connection. If it stops midway, run it again, or run the undo."
+)
+_WHY_NOT = {
+    "override_in_effect": (
+        "Its override is in effect, and may be deliberate. To let it change, name the column "
+        "with -c, or give --replace-overrides."
+    ),
+    "interval_too_wide": (
+        "That is too uncertain to act on; --truth sketch reads the whole table once and settles it."
+    ),
+    "no_target_suffices": "It takes no override, and no target up to 1,000 would improve it 2x.",
+    "target_zero": (
+        "Its statistics target is 0, so ANALYZE skips it and would store no override; run "
+        "ALTER TABLE ... ALTER COLUMN ... SET STATISTICS -1, and then fix it again."
+    ),
+    "harms_others": "Its ANALYZE could spoil another column, listed as declined or not checked.",
+    "would_harm": "No harmless remedy would improve it 2x.",
+    "turned_out_harmful": "Its ANALYZE made some look-ups worse, and was rolled back.",
+}
+
+
+def reasons(fix: Fix) -> Document:
+    done = "corrected" if fix.applied else "tried, then rolled back" if fix.tried else "to correct"
+    amounts = {
+        "column": len(fix.corrections),
+        "column option": len(fix.overrides),
+        "unanalyzed table": len(fix.never_analyzed),
+    }
+    what = " and ".join(plural(amount, noun) for noun, amount in amounts.items() if amount)
+    summary = f"{what} {done}" if what else "nothing to correct"
+    if fix.declined:
+        summary += f", {len(fix.declined):,} declined"
+    document: Document = [Heading(f"{fix.table or f'Database {fix.database}'}: {summary}")]
+    if fix.corrections:
+        lines = [_line(fix, correction) for correction in fix.corrections[:_MOST_LINES]]
+        if more := len(fix.corrections) - len(lines):
+            lines.append(Line([f"and {more:,} more", "", "", "", ""], "faint"))
+        headers = ("column", "cause", "remedy", "groups off", "look-ups off")
+        document.append(Grid(headers, lines, numeric=(3, 4)))
+    document += _together((column_label(fix, c), " ".join(_notes(c))) for c in fix.corrections)
+    document += _together((c.table, _cost(c)) for c in fix.corrections)
+    document += _together((column_label(fix, each), _idle_option(each)) for each in fix.overrides)
+    document += _together(
+        (table, "No statistics yet. Run ANALYZE.") for table in fix.never_analyzed
+    )
+    document += _together(((column_label(fix, d), _refusal(d)) for d in fix.declined), "doubtful")
+    if fix.statements and not fix.atomic:
+        document.append(Paragraph(_STEP_BY_STEP, "Not one transaction.", "doubtful"))
+    return document + not_checked_blocks(fix.not_checked)
+
+
+def column_label(fix: Fix, about: Correction | Declined | OverrideProblem | Reanalyzed) -> str:
+    """The column's name, with its table's unless that is the one that was named."""
+    is_own_set = getattr(about, "inherited", True) is False and about.table == fix.table
+    entries: tuple[Any, ...] = (
+        (*fix.corrections, *fix.declined, *fix.reanalyzed) if is_own_set else ()
+    )
+    if any(each.inherited and each.table == about.table for each in entries):
+        return f"ONLY {about.table}.{about.column}"
+    return about.column if about.table == fix.table else f"{about.table}.{about.column}"
+
+
+def _together(notes: Iterable[tuple[str, str]], tone: Tone = "plain") -> Document:
+    """A paragraph for each different note, led by all that it is about."""
+    about = defaultdict(list)
+    for label, text in dict.fromkeys(notes):
+        if text:
+            about[text].append(label)
+    blocks: Document = [
+        Paragraph(text, f"{listing(labels)}:", tone) for text, labels in about.items()
+    ]
+    if more := len(blocks[_MOST_NOTES:]):
+        blocks[_MOST_NOTES:] = [
+            Paragraph(f"And {more:,} more; --format json has them all.", tone=tone)
+        ]
+    return blocks
+
+
+def _line(fix: Fix, correction: Correction) -> Line:
+    impact = correction.diagnosis.impact
+    assert impact is not None
+    before, after = impact.before, impact.after or impact.before
+    cause = "kept right" if correction.protects else ", ".join(correction.diagnosis.causes)
+    look_ups = change(before.by_row_error, after.by_row_error)
+    causes = correction.diagnosis.causes
+    if has_value_cause(causes) and not has_count_cause(causes) and impact.look_up_rows:
+        was, now = (
+            factor_apart(impact.look_up_rows, each.look_up_rows or 1) for each in (before, after)
+        )
+        look_ups = f"one value {change(was, now)}"
+    groups = change(before.groups_error, after.groups_error)
+    return Line([column_label(fix, correction), cause, remedy_words(impact), groups, look_ups])
+
+
+def _notes(correction: Correction) -> Iterator[str]:
+    impact, real = correction.diagnosis.impact, correction.diagnosis.distinct
+    assert impact is not None
+    if real and impact.override and not is_close(real.estimate, impact.override):
+        yield f"For the sake of look-ups, the override is not the real {count(real.estimate)}."
+    yield from cautions(impact)
+    if correction.drifts_at_rows:
+        yield (
+            f"No one setting lasts: it will be 2x off at about {count(correction.drifts_at_rows)} "
+            "rows. Fix it again before then, with --replace-overrides."
+        )
+
+
+def _cost(correction: Correction) -> str:
+    if not correction.target:
+        return ""
+    now, before = correction.analyze_pages, correction.analyze_pages_before
+    pages = f"{now:,} pages instead of {before:,}" if now > before else f"the same {now:,} pages"
+    return (
+        f"With the higher target, every later ANALYZE reads {pages}, and sorts more of their rows."
+    )
+
+
+def _refusal(declined: Declined) -> str:
+    found, real, impact = declined.diagnosis, declined.diagnosis.distinct, declined.diagnosis.impact
+    assert real is not None
+    whose = "The planner counts" if found.stored == found.judged else "ANALYZE would count"
+    text = (
+        f"Left as it is. {whose} {count(found.judged)} values, of "
+        f"{count_range(real.estimate, real.low, real.high)}. {_WHY_NOT[declined.reason]}"
+    )
+    if impact and impact.after and declined.reason in ("would_harm", "turned_out_harmful"):
+        verb = "It took" if impact.remedy else "The real count would take"
+        text += f" {verb} {trade_text(impact.before, impact.after)}."
+    if declined.helpful_target:
+        text += f" A target of {declined.helpful_target} would help: to allow it, name it with -c."
+    return text
+
+
+def _idle_option(problem: OverrideProblem) -> str:
+    if problem.problem == "wrong_option":
+        return f"ANALYZE never reads {problem.option} on such a table. Reset it."
+    return f"It is empty, and lacks its siblings' {problem.option}. Give it the newest one's."
