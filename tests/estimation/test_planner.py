@@ -18,6 +18,7 @@ SHAPES = {
     "ELSE 1000 + n / 4 END::int",
     "runs": "floor(n ^ 0.7)::int",
     "sparse": f"CASE WHEN {uniform(3)} < 0.3 THEN floor(40 ^ {uniform(4)})::int END",
+    "even_runs": "n / 15",
     "few": "n % 4",
     "id": "n",
 }
@@ -71,6 +72,11 @@ def prognosis_of(db, name, pages):
     return Prognosis(column)
 
 
+def test_runs_that_cross_pages_are_not_taken_for_uneven_ones(table):
+    outcome = prognosis_of(table, "even_runs", 300).after(override=40_000 / 15)
+    assert outcome.estimates(None).by_value_error < 1.15
+
+
 def assert_near(outcome, measured, tolerance):
     ours = outcome.estimates(None)
     assert (ours.by_row_error, ours.by_value_error) == pytest.approx(measured[:2], rel=tolerance)
@@ -78,7 +84,7 @@ def assert_near(outcome, measured, tolerance):
 
 
 @pytest.mark.parametrize(("pages", "tolerance"), [(30_000, 0.06), (600, 0.3)])
-@pytest.mark.parametrize("column", ["skewed", "sparse"])
+@pytest.mark.parametrize("column", ["skewed", "sparse", "runs", "even_runs"])
 def test_todays_errors_are_those_of_explain_over_every_value(table, column, pages, tolerance):
     assert_near(
         prognosis_of(table, column, pages).today, look_up_errors(table, "t", column), tolerance

@@ -7,10 +7,11 @@ mixture over K is fitted to that by likelihood, and made to add up to the real c
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pgsample.arrays import Integers, Reals
 from pgsample.estimation.distinct.page_model.sample import PageSample
-from pgsample.estimation.distinct.page_model.sightings import Sightings, find_sightings
+from pgsample.estimation.distinct.page_model.sightings import Sightings, find_sightings, keys_of
 from pgsample.estimation.forecast.least_squares import non_negative_least_squares
 
 # A value seen on more pages than this has its K measured, not inferred.
@@ -31,6 +32,7 @@ class Mixture:
     share: float  # of the pages, that were used
     sightings: Sightings
     bands: Integers  # of each value seen
+    may_be_cut: NDArray[np.bool_]  # each value seen: its run of rows reaches a page's edge
     in_band: Reals  # [0] are the values that were not seen
     pages: Reals  # the grid of K
     values: Reals  # with each K, of the bands up to MOST_INFERRED
@@ -49,7 +51,18 @@ def fit_mixture(sample: PageSample, distinct: float) -> Mixture | None:
     in_band = np.bincount(bands, minlength=MOST_INFERRED + 1).astype(float)
     in_band[0] = max(distinct - len(seen_on), 0)
     fit = _fit(in_band[: MOST_INFERRED + 1], sample.share)
-    return Mixture(sample.share, sightings, bands, in_band, *fit)
+    return Mixture(sample.share, sightings, bands, _may_be_cut(sample, sightings), in_band, *fit)
+
+
+def _may_be_cut(sample: PageSample, sightings: Sightings) -> NDArray[np.bool_]:
+    """The values that begin or end a page, if the column's values lie in runs; otherwise none."""
+    values, firsts = sample.values, sample.first_rows
+    cut = np.zeros(len(sightings.starts), bool)
+    runs = np.count_nonzero(values[1:] != values[:-1])
+    if sample.share < 1 and runs <= 1.05 * sightings.total and len(values) >= 1.5 * sightings.total:
+        edges = keys_of(values[np.append(firsts, firsts - 1)], sightings.page_mask)
+        cut[np.searchsorted(sightings.value_keys(), edges)] = True
+    return cut
 
 
 def _without_close_pairs(sample: PageSample) -> PageSample:

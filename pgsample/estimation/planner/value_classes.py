@@ -12,6 +12,7 @@ from pgsample.estimation.forecast.mixture import MOST_INFERRED, Mixture
 _ROWS_RATIO = 1.1
 _DENSITY_RATIO = 2.5  # of the rows that a value has on one page
 _LEAST_CHANCE = 1e-3
+_EVEN_RUNS = 0.25  # the deviation of their logarithms
 # Twice the longest list that ANALYZE can store.
 _MOST_KEYS = 20_000
 
@@ -87,10 +88,15 @@ def value_classes(mixture: Mixture | None) -> ValueClasses:
         )
     sightings = mixture.sightings
     rows_seen, pages_seen = sightings.rows_of_value(), sightings.pages_of_value
-    density = rows_seen / pages_seen
-    profile, size = _numbered(mixture.bands, _step(density, _ROWS_RATIO))
-    band, seen_on, density = (
-        np.bincount(profile, figure) / size for figure in (mixture.bands, pages_seen, density)
+    density, is_cut = rows_seen / pages_seen, mixture.may_be_cut & (mixture.bands == 1)
+    whole_runs = np.log(density[~mixture.may_be_cut])
+    if is_cut.any() and not (len(whole_runs) and whole_runs.std() > _EVEN_RUNS):
+        # Where runs are even, a short one only shows where the page ends.
+        density[is_cut] = density[is_cut].mean()
+    profile, size = _numbered(2 * mixture.bands + is_cut, _step(density, _ROWS_RATIO))
+    band, seen_on, density, cut = (
+        np.bincount(profile, figure) / size
+        for figure in (mixture.bands, pages_seen, density, is_cut)
     )
     inferred, measured = (np.flatnonzero((band <= MOST_INFERRED) == is_so) for is_so in (1, 0))
 
@@ -99,11 +105,18 @@ def value_classes(mixture: Mixture | None) -> ValueClasses:
     posterior[posterior < _LEAST_CHANCE * posterior.sum(axis=1, keepdims=True)] = 0
     posterior /= np.maximum(posterior.sum(axis=1, keepdims=True), 1e-300)
     of_inferred = posterior[np.rint(band[inferred]).astype(np.int64)]
-    at, k = np.nonzero(of_inferred)
-    # Unseen values resemble those seen on the fewest pages.
+    if is_cut.any():
+        # Of the runs seen once, those that a page holds whole are the ones on the fewest pages.
+        whole_share = 1 - is_cut.sum() / mixture.in_band[1]
+        fewest = np.diff(np.minimum(np.cumsum(posterior[1]), whole_share), prepend=0)
+        of_inferred[(band == 1)[inferred]] = fewest / max(whole_share, 1e-9)
+        of_inferred[cut[inferred] == 1] = np.maximum(posterior[1] - fewest, 0) / (1 - whole_share)
+    at, k = np.nonzero(of_inferred > 1e-9)
+    # An unseen value resembles those with its K that were seen on the fewest pages.
     rarest = np.flatnonzero(band == band.min())
-    of_unseen = np.outer(size[rarest] / size[rarest].sum(), posterior[0]) * (mixture.in_band[0] > 0)
-    like, unseen_k = np.nonzero(of_unseen)
+    alike = size[rarest, None] * (1e-9 + (of_inferred[rarest] if len(inferred) else 0 * grid))
+    of_unseen = alike / alike.sum(axis=0) * posterior[0] * (mixture.in_band[0] > 0)
+    like, unseen_k = np.nonzero(of_unseen > 1e-7)
 
     profiles = np.concatenate([np.zeros(len(like), np.int64), inferred[at] + 1, measured + 1])
     chances = np.concatenate(

@@ -17,6 +17,15 @@ def view(demo: Demo) -> Document:
         *findings,
         Heading(f"pgsample fix {demo.table} --apply"),
         Code([f"{statement};" for statement in demo.fix.statements]),
+        *(
+            Paragraph(
+                f"It is left alone. It has no index, so a higher target is spent on it only if you "
+                f"name it: {left.helpful_target} would mend it.",
+                f"{left.column}:",
+            )
+            for left in demo.fix.declined
+            if left.helpful_target
+        ),
         *plan_blocks(plans, demo.query),
         Paragraph(
             f"The query took {before:.1f} ms before, and takes {after:.1f} ms now.", tone="good"
