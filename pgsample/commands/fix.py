@@ -96,6 +96,7 @@ class Fix:
     overrides : the options that are mended with no ANALYZE
     reanalyzed : the other columns that its ANALYZE renews
     not_checked : the tables that could not be read
+    plain_parents : the tables read that have two sets of statistics, one of them `inherited`
     statements : the SQL of the fix
     undo : the SQL that takes it back
     undo_file : where this run saved the undo
@@ -127,6 +128,7 @@ class Fix:
     overrides: tuple[OverrideProblem, ...]
     reanalyzed: tuple[Reanalyzed, ...]
     not_checked: tuple[TableCheck, ...]
+    plain_parents: tuple[str, ...]
     statements: tuple[str, ...]
     undo: tuple[str, ...]
     undo_file: str | None
@@ -204,6 +206,9 @@ def fix(
             pages_read=found.pages_read,
             lock_timeout=server.limits.lock_timeout,
             not_checked=tuple(found.not_checked),
+            plain_parents=tuple(
+                t.display_name for t in found.read if t.inherited and not t.partitioned
+            ),
             undo=tuple(undo_statements(server, changes, atomic=atomic)),
             undo_file=None,
             plans=_compared(statements, before, before),

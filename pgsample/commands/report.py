@@ -18,6 +18,7 @@ from pgsample.diagnosis.columns.judged_columns import (
 )
 from pgsample.diagnosis.columns.pictures import Pictures, pictures_of, worth_picturing
 from pgsample.diagnosis.columns.sampler_runs import run_samplers
+from pgsample.diagnosis.columns.value_watch import is_watched
 from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.counts import DistinctCount, known_count
 from pgsample.estimation.distinct.page_estimate import is_tight
@@ -110,13 +111,15 @@ def _report(
     with run_samplers(reader, countable, runs, settings) as (drawn, rows):
         exact = {c: known_count(d.counted) for c, d in drawn.items() if d.counted is not None}
         model_all = next_analyze or pictures
+        watched = {c.column for c in chosen if is_watched(c)}
         examined = {
             column.column: column
             for column in examine_columns(
                 reader,
                 [c for c in chosen if model_all or not _is_settled(c, exact.get(c.column), rows)],
                 settings,
-                lambda column, estimate: is_tight(estimate),
+                # A tight count says nothing of a new value, which may lie on a few pages.
+                lambda column, estimate: is_tight(estimate) and column not in watched,
                 model_all=model_all,
                 with_page_map=pictures,
                 revise=lambda c, count: exact.get(c) or count.having_seen(drawn[c].seen),
@@ -158,4 +161,4 @@ def _is_settled(judged: JudgedColumn, exact: DistinctCount | None, rows: float) 
     """Whether the pools have counted the column whole, and no sample of pages could add to that."""
     stored = judged.as_count(judged.n_distinct, rows)
     is_right = exact is not None and stored is not None and is_plainly_right(stored, exact)
-    return is_right and (judged.is_unique or not judged.column.indexed)
+    return is_right and not is_watched(judged)

@@ -67,6 +67,7 @@ class Scan:
     ----------
     database : the database's name
     seed : repeats the run
+    target : the default_statistics_target that was asked about, if any
     dry_run : whether only the catalog was read
     complete : whether every table was checked
     pages : the size of all the tables
@@ -89,6 +90,7 @@ class Scan:
 
     database: str
     seed: int
+    target: int | None
     dry_run: bool
     complete: bool
     pages: int
@@ -228,6 +230,7 @@ def _planned(database: str, unread: Sequence[TableResult], method: ScanMethod, b
         most += sum(min(s.pages, settings.pages) for s, n in first_looks.items() if s.pages > n)
         expected, most = min(expected, budget), min(most, budget)
     return Scan(
+        target=method.settings.target,
         database=database,
         seed=settings.seed,
         dry_run=True,

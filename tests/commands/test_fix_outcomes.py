@@ -220,3 +220,58 @@ def test_reading_back_calls_nothing_on_the_users_search_path(db):
     )
     assert apply(db).corrections
     assert db.rows("TABLE calls") == []
+
+
+def test_an_empty_partition_gets_the_target_with_the_override(db):
+    lower_target(db, 5)
+    rows = f"INSERT INTO p SELECT {{}}, {OWNER} FROM generate_series(0, 39999) n"
+    db.execute(
+        "CREATE TABLE p (part int, owner int) PARTITION BY LIST (part); CREATE INDEX ON p (owner)"
+    )
+    for part in (1, 2):
+        db.execute(f"CREATE TABLE p{part} PARTITION OF p FOR VALUES IN ({part})")
+    db.execute(rows.format(1) + "; ANALYZE p")
+    before, fix = settings(db), apply(db, "p")
+    assert [problem.table for problem in fix.overrides] == ["public.p2"]
+    db.execute(rows.format(2) + "; ANALYZE p2")
+    assert look_up_errors(db, "p2", "owner")[2] < 0.03
+    psql(db, fix.undo_script)
+    assert settings(db) == before
+
+
+def test_one_fix_is_enough_for_a_tail_of_unique_values(db):
+    lower_target(db, 10)
+    make_table(db, "t", {"site": SITE.replace("100 ^", "300 ^")}, 120_000)
+    db.execute("CREATE INDEX ON t (site)")
+    assert apply(db).corrections
+    db.execute("ANALYZE t")
+    assert pgsample.changes_since(pgsample.scan(db.dsn, seed=1)) == ()
+    assert pgsample.fix(db.dsn, "t", seed=2).statements == ()
+
+
+def test_a_healthy_column_that_is_read_in_part_vetoes_nothing(db):
+    lower_target(db, 10)
+    make_table(db, "t", {"owner": OWNER, "k": "n / 40"}, 120_000)
+    db.execute("CREATE INDEX ON t (owner)")
+    fix = pgsample.fix(db.dsn, "t", pages=600, seed=1)
+    assert "owner" in {cure.column for cure in fix.corrections}
+
+
+def test_a_first_analyze_with_a_higher_target_spares_a_declined_column(db):
+    lower_target(db, 5)
+    site = SITE.replace("100 ^", "600 ^")
+    make_table(db, "plain", {"site": site})
+    db.execute(
+        f"CREATE TABLE t AS SELECT {OWNER} AS owner, {site} AS site "
+        "FROM generate_series(0, 39999) n"
+    )
+    db.execute("CREATE INDEX ON t (owner)")
+    apply(db)
+    assert look_up_errors(db, "t", "site")[2] <= look_up_errors(db, "plain", "site")[2] + 0.04
+
+
+def test_a_type_without_an_order_is_mended(db):
+    lower_target(db)
+    make_table(db, "t", {"x": "(n % 400)::text::xid"})
+    assert [(cure.remedy, cure.verified) for cure in apply(db).corrections] == [("override", True)]
+    assert expected_rows(db, "SELECT FROM t GROUP BY x") == 400

@@ -203,3 +203,62 @@ def test_the_page_opens_with_what_is_at_stake(db):
     )
     assert time.strftime("<time>%Y-", time.gmtime()) in page
     assert "<dt>layout</dt>" in page
+
+
+def test_report_and_forecast_name_a_few_new_rows_that_no_index_leads_to(db):
+    make_table(db, "t", {"id": "n", "kind": "n % 5", "filler": "repeat('x', 30)"}, 200_000)
+    db.execute("CREATE INDEX ON t (id, kind)")
+    db.execute("INSERT INTO t SELECT generate_series(200001, 200200), 9")
+    for seed in range(3):
+        [kind] = pgsample.report(db.dsn, "t", columns="kind", seed=seed, runs=2).columns
+        assert kind.causes == ("new_value",)
+    assert kind.impact.scale_factor is None  # 50 + 0.001 of the rows is more than 200
+    assert "is new since ANALYZE" in pgsample.render(pgsample.forecast(db.dsn, "t", seed=1))
+
+
+def test_a_long_tail_that_never_changed_has_no_new_value_whatever_the_seed(db):
+    make_table(db, "t", {"code": f"floor(exp({uniform(1)} * 9))::int"}, 300_000)
+    db.execute("CREATE INDEX ON t (code); ANALYZE t")
+    scans = [found(db, seed=seed) for seed in range(4)]
+    assert scans == [{("t", "code"): ("missed_value",)}] * 4
+
+
+def test_the_statistics_that_outlive_a_truncate_are_judged(db):
+    tenants(db)
+    db.execute("TRUNCATE t; INSERT INTO t SELECT n, 100 + n % 40 FROM generate_series(1, 40000) n")
+    assert expected_rows(db, "SELECT FROM t WHERE tenant = 111") < 10
+    assert found(db) == {("t", "tenant"): ("new_value",)}
+
+
+def test_a_date_that_is_a_marker_does_not_pass_for_the_latest(db):
+    make_table(db, "t", {"id": "n", "due": "DATE '2020-01-01' + n % 20"})
+    db.execute("CREATE INDEX ON t (due); ALTER TABLE t ADD PRIMARY KEY (id)")
+    db.execute("UPDATE t SET due = '9999-12-31' WHERE id % 23 = 0")
+    assert found(db) == {("t", "due"): ("new_value",)}
+
+
+def test_the_error_shown_is_the_one_that_fails_the_run(db):
+    make_table(db, "t", {"flagged": "false"})
+    db.execute("CREATE INDEX ON t (flagged); INSERT INTO t SELECT true FROM t LIMIT 400")
+    scan = pgsample.scan(db.dsn, seed=1)
+    assert "400x low" in pgsample.render(scan)
+    [line] = [
+        x for x in pgsample.render(scan, "prometheus").splitlines() if "severity_factor{" in x
+    ]
+    assert line.endswith(" 400.0")
+
+
+@pytest.mark.parametrize(
+    ("index", "value"), [("hash (body)", "repeat(md5('a'), 64)"), ("gin (body)", "'{}'::jsonb")]
+)
+def test_a_value_that_no_list_or_no_index_would_serve_is_no_finding(db, index, value):
+    usual = "(n % 5)::text" + "::jsonb" * index.startswith("gin")
+    make_table(db, "t", {"body": usual})
+    db.execute(f"CREATE INDEX ON t USING {index}; INSERT INTO t SELECT {value} FROM t LIMIT 2000")
+    assert not any("new_value" in causes for causes in found(db).values())
+
+
+def test_a_new_value_among_many_even_ones_is_called_new(db):
+    make_table(db, "t", {"id": "n", "owner": f"floor({uniform(1)} * 5000)::int"})
+    db.execute("CREATE INDEX ON t (owner); INSERT INTO t SELECT generate_series(40001, 42000), -1")
+    assert found(db) == {("t", "owner"): ("new_value",)}

@@ -19,7 +19,7 @@ def test_due_follows_the_threshold_and_the_table_s_options(bindir):
             CREATE TABLE t PARTITION OF whole DEFAULT;
             INSERT INTO t SELECT generate_series(1, 1000)""")
         report_changes(db, "t")
-        assert standing(db.dsn) == Autoanalyze(True, 0.1)
+        assert standing(db.dsn) == Autoanalyze(True, 50, 0.1)
         assert not standing(db.dsn, "whole").due
         db.execute("VACUUM t")
         for options, expected in [
@@ -29,7 +29,8 @@ def test_due_follows_the_threshold_and_the_table_s_options(bindir):
             ("autovacuum_enabled = off", False),
         ]:
             db.execute(f"ALTER TABLE t SET ({options})")
-            assert standing(db.dsn) == Autoanalyze(expected, 0.5), options
+            found = standing(db.dsn)
+            assert (found.due, found.scale_factor) == (expected, 0.5), options
 
 
 def test_nothing_is_due_without_autovacuum(db):

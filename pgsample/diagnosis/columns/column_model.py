@@ -13,7 +13,10 @@ from pgsample.estimation.forecast.population import Population
 from pgsample.estimation.forecast.prediction import predict
 from pgsample.estimation.planner.value_classes import ValueClasses
 from pgsample.estimation.runs import Runs, SamplerRuns
+from pgsample.estimation.spread import Spread
+from pgsample.estimation.verdict import CLOSE_FACTOR, factor_outside
 from pgsample.postgres.catalog.autovacuum import Autoanalyze
+from pgsample.postgres.catalog.tables import ROWS_PER_TARGET
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,16 @@ class ModelledColumn(CountedColumn):
     page_map: tuple[tuple[int, ...], ...]  # empty unless it was asked for
 
     def predict(self, sample_size: int, *, two_stage: bool = True) -> Runs:
+        # Without an order, ANALYZE tracks twice the target of values. What it makes of more is not
+        # modelled, and the figure that it stored is the best guide.
+        overflows = self.count.estimate > 2 * sample_size / ROWS_PER_TARGET
+        if (
+            self.column.type.routine == "equality"
+            and overflows
+            and self.stored
+            and not self.override
+        ):
+            return Runs((self.stored,), Spread(self.stored, self.stored, self.stored))
         return predict(
             self.population,
             sample_size,
@@ -57,6 +70,14 @@ class ModelledColumn(CountedColumn):
             null_share=max(0.0, round(1 - filled, 9)),
             wide_share=self.uncompared * filled,
         )
+
+    @property
+    def is_as_analyze_gives(self) -> bool:
+        """Whether another ANALYZE would store about the count that is stored."""
+        if self.override or self.stored is None:
+            return self.has_override_in_effect
+        runs = self.runs.two_stage.spread
+        return factor_outside(self.stored, runs.low, runs.high) <= CLOSE_FACTOR
 
     def count_report(self, n_distinct: float | None) -> ColumnReport:
         """The verdict on the count alone, if `n_distinct` were stored; None is the next ANALYZE."""

@@ -8,6 +8,7 @@ from pgsample.diagnosis.distinct.real_counts import page_estimates, real_counts
 from pgsample.diagnosis.distinct.rounds import GoodEnough, InDoubt
 from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.counts import DistinctCount
+from pgsample.estimation.distinct.page_estimate import is_tight
 from pgsample.estimation.distinct.page_model.sample import PageSample
 from pgsample.estimation.verdict import is_plainly_right
 from pgsample.postgres.heap.reader import Reader
@@ -57,6 +58,7 @@ def sample_columns(
         with_constraints=with_constraints,
         fewest_pages=fewest_pages,
         in_doubt=in_doubt,
+        needs_no_index=lambda column, estimate: is_tight(estimate),
     ):
         sample, rows = last.sample, last.rows / last.sample.share
         if not rows and sample.share == 1:

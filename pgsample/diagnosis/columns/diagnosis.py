@@ -18,7 +18,7 @@ from pgsample.estimation.planner.weighing import (
     gain,
 )
 from pgsample.estimation.runs import SamplerRuns
-from pgsample.estimation.verdict import FAULT_FACTOR, has_count_cause
+from pgsample.estimation.verdict import CURED_BY_ANALYZE, FAULT_FACTOR, has_count_cause
 
 # A table smaller than this is read quickly by any plan.
 _FEWEST_ROWS_FOR_STATISTICS = 1000
@@ -38,10 +38,13 @@ class Diagnosis:
         """The best of `choices` for the verdict's causes; None if none is harmless and of use."""
         causes, fault = self.verdict.causes, self.value_fault
         for_values = best_for_values(choices, fault.weights) if fault else None
+        is_stale = not CURED_BY_ANALYZE.isdisjoint(causes)
+        if self.prognosis.column.is_as_analyze_gives and not is_stale:
+            choices = replace(choices, may_change_nothing=False)
         found = best_for_count(choices, self.start) if has_count_cause(causes) else None
         if found and for_values and (for_values.target or 0) > (found.target or 0):
             # In a long tail, an override is a deliberate trade. Elsewhere the value needs its cure.
-            is_trade = found.override and found.outcome.statistics.unlisted_rows().min() > 1
+            is_trade = found.override and found.outcome.has_long_tail
             found = found if is_trade else best_for_count(choices, self.start, for_values.target)
         if found and gain(self.start, found.outcome) >= FAULT_FACTOR:
             return found
@@ -109,12 +112,16 @@ class Diagnosis:
 
 
 def diagnose(
-    column: ModelledColumn, *, next_analyze: bool = False, runs: SamplerRuns | None = None
+    column: ModelledColumn,
+    *,
+    next_analyze: bool = False,
+    runs: SamplerRuns | None = None,
+    single_values: bool = True,
 ) -> Diagnosis:
     """Judge what is stored, or what ANALYZE would store. `runs` stand in for the modelled ones."""
     prognosis = Prognosis(column)
     n_distinct = column.n_distinct_to_judge(next_analyze=next_analyze)
-    fault = None if n_distinct is None else value_fault(prognosis)
+    fault = value_fault(prognosis) if single_values and n_distinct is not None else None
     other_cause = fault.cause if fault else None
     if not next_analyze and _needs_statistics(prognosis):
         other_cause = "no_statistics"
@@ -166,11 +173,12 @@ def _needs_statistics(prognosis: Prognosis) -> bool:
 
 
 def _scale_factor(column: ModelledColumn, rows: int) -> float | None:
-    """One at which half of the value's rows would have woken autovacuum, if that is lower."""
+    """One at which the value's rows would have woken autovacuum, if that is lower."""
     if not column.autoanalyze:
         return None
     factor = max(10.0 ** math.floor(math.log10(rows / column.rows / 2)), 0.001)
-    return factor if factor < column.autoanalyze.scale_factor else None
+    wakes = column.autoanalyze.threshold + factor * column.rows < rows
+    return factor if wakes and factor < column.autoanalyze.scale_factor else None
 
 
 def _parameter_loses(before: Estimates, after: Estimates | None, frequent: int | None) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pgsample.arguments import as_list
 from pgsample.estimation.analyze.n_distinct import as_count
+from pgsample.estimation.verdict import in_effect
 from pgsample.postgres.catalog.groups import StatisticsObject, read_groups
 from pgsample.postgres.catalog.selection import ColumnNames, choose_countables, find_column
 from pgsample.postgres.catalog.stored import PgStats, read_stored
@@ -25,6 +26,10 @@ class JudgedColumn:
     @property
     def override(self) -> float | None:
         return self.column.override(self.table.inherited)
+
+    @property
+    def has_override_in_effect(self) -> bool:
+        return self.override is not None and in_effect(self.override, self.n_distinct)
 
     @property
     def has_look_ups(self) -> bool:

@@ -99,6 +99,7 @@ class Prognosis:
             real=real.estimate,
             override=override,
             may_reset=may_override,
+            spares_today=not column.is_as_analyze_gives,
             counts=counts,
             targets=[
                 t

@@ -11,6 +11,8 @@ from pgsample.estimation.planner.single_values import RISKY_CHANCE
 from pgsample.estimation.planner.weighing import HARMLESS_BEYOND_NOISE, best_for_values, cured
 from pgsample.estimation.verdict import OtherCause
 
+_CLEAR_OF_LIST_END = 2
+
 
 @dataclass(frozen=True)
 class ValueFault:
@@ -23,7 +25,7 @@ class ValueFault:
 
 
 def value_fault(prognosis: Prognosis) -> ValueFault | None:
-    look_ups = prognosis.column.look_ups
+    column, look_ups = prognosis.column, prognosis.column.look_ups
     if not look_ups or not look_ups.single:
         return None
     choices, today = prognosis.choices(may_raise_target=True), prognosis.today
@@ -34,19 +36,27 @@ def value_fault(prognosis: Prognosis) -> ValueFault | None:
     rows, expected = look_ups.classes.rows[last], today.expected[last]
     is_low = rows >= UNDERESTIMATE_FACTOR * expected
     at_risk = afresh.outcome.underestimate_chance[last] >= RISKY_CHANCE
-    # Under an override that does no harm, the values that a long tail loses were traded knowingly.
-    is_traded = choices.override and HARMLESS_BEYOND_NOISE.allows(afresh.outcome, choices.fresh)
-    if is_traded and afresh.outcome.statistics.unlisted_rows().min() > 1:
-        is_low, at_risk = is_low & cured(afresh, len(rows)), np.zeros_like(at_risk)
+    is_stale = cured(afresh, len(rows))
+    if np.median(afresh.outcome.statistics.listed) > column.own_target - 0.5:
+        # Of the many values near the end of a full list, some are bound to be left out by chance.
+        last_listed = np.median(afresh.outcome.statistics.least_frequency) * column.rows
+        is_stale &= rows >= _CLEAR_OF_LIST_END * last_listed
+    # The values that a long tail loses to an override were traded knowingly, if it does no harm or
+    # came with a target of its own.
+    is_pair = column.column.own_target is not None
+    is_traded = is_pair or HARMLESS_BEYOND_NOISE.allows(afresh.outcome, choices.fresh)
+    if choices.override and is_traded and afresh.outcome.has_long_tail:
+        is_low, at_risk = is_low & is_stale, np.zeros_like(at_risk)
     missed = afresh.outcome.statistics.unlisted_rows().min()
     expected = np.where(is_low, expected, np.minimum(missed, rows / UNDERESTIMATE_FACTOR))
-    weights = np.log(rows / expected) * (is_low | at_risk)
+    may_be_too_wide = rows <= 2 * column.uncompared * column.rows  # ANALYZE lists none of those
+    weights = np.log(rows / expected) * ((is_low | at_risk) & ~may_be_too_wide)
     remedy = best_for_values(choices, weights) if weights.any() else None
     if remedy is None:
         return None
     worst = int(np.argmax(weights * cured(remedy, len(rows))))
     cause: OtherCause = "missed_value"
-    if cured(afresh, len(rows))[worst]:
+    if is_stale[worst]:
         cause = "new_value" if today.unlisted[last][worst] else "grown_value"
     value = len(look_ups.classes.rows) - len(rows) + worst
     return ValueFault(cause, value, float(expected[worst]), weights)

@@ -36,11 +36,9 @@ class ValueWatch:
 
     def __init__(self, reader: Reader, columns: Sequence[JudgedColumn]) -> None:
         self._reader = reader
-        watched = [c for c in columns if c.column.indexed and not c.is_unique and _has_list(c)]
+        watched = list(filter(is_watched, columns))
         self._listed = self._read_listed(watched)
-        self._expected = {
-            c.column: expected for c in watched if (expected := self._expectations(c)) is not None
-        }
+        self._watched = {c.column: c for c in watched if self._listed[c.column] is not None}
         self._probed = self._probe()
         self._latest: dict[Column, tuple[int, ValueRows, bool]] = {}
 
@@ -63,15 +61,18 @@ class ValueWatch:
         return values.where(~arrived_in_turn(timeline, values.identities))
 
     def _sorted_out(self, column: Column, sample: PageSample) -> tuple[ValueRows, bool]:
-        if column not in self._expected:
+        if column not in self._watched:
             return NO_VALUES, False
         if column not in self._latest or self._latest[column][0] != len(sample.pages):
-            values = frequent_values(sample, self._expected[column])
+            expected = self._expectations(column, len(sample.values) / sample.share)
+            values = frequent_values(sample, expected)
             if found := self._probed.get(column):
                 values = values.with_counted(
                     found.identities, found.rows, found.pages, found.capped
                 )
-            self._latest[column] = len(sample.pages), *sort_out(values, self._expected[column])
+            faulty, in_doubt = sort_out(values, expected)
+            in_doubt |= expected.may_hide_values(sample.share)
+            self._latest[column] = len(sample.pages), faulty, in_doubt
         return self._latest[column][1:]
 
     def _read_listed(self, columns: Sequence[JudgedColumn]) -> dict[Column, Integers | None]:
@@ -80,26 +81,26 @@ class ValueWatch:
         nothing = np.zeros(0, np.int64)
         return {c.column: found.get(c.column) if c.column in asked else nothing for c in columns}
 
-    def _expectations(self, judged: JudgedColumn) -> Expectations | None:
-        table, listed, stats = judged.table, self._listed[judged.column], judged.stats
-        if listed is None or stats is None or not table.planner_rows:
-            return None
-        frequencies = stats.most_common_freqs or ()
-        statistics = PlannerStatistics.stored(
-            table.planner_rows, stats.n_distinct, stats.null_frac, frequencies
-        )
-        rates = sampling_rates(table.sample_size(), table.pages, table.planner_rows)
+    def _expectations(self, column: Column, filled_rows: float = 0) -> Expectations:
+        """`filled_rows` serve if the catalog has no count, as after TRUNCATE."""
+        table, listed, stats = self._reader.table, self._listed[column], self._watched[column].stats
+        assert listed is not None
+        assert stats is not None
+        rows, frequencies = table.planner_rows or max(filled_rows, 1), stats.most_common_freqs or ()
+        statistics = PlannerStatistics.stored(rows, stats.n_distinct, stats.null_frac, frequencies)
+        rates = sampling_rates(table.sample_size(), table.pages, rows)
         return Expectations(statistics, listed, np.array(frequencies), rates)
 
     def _probe(self) -> dict[Column, ProbedValues | None]:
         """Where the planner knows of only a few values, a B-tree shows every other for certain."""
         reader, table = self._reader, self._reader.table
+        expected = {c: self._expectations(c) for c in self._watched if c.leads_index}
         few = [
             column
-            for column, expected in self._expected.items()
-            if column.leads_index
-            and expected.lists_nearly_all
-            and len(expected.listed) < _MOST_PROBED_VALUES
+            for column, each in expected.items()
+            if table.planner_rows
+            and each.lists_nearly_all
+            and len(each.listed) < _MOST_PROBED_VALUES
         ]
         if not few or table.pages <= _PAGES_ALWAYS_READ:
             return {}
@@ -109,7 +110,7 @@ class ValueWatch:
                 column,
                 known.btree,
                 _MOST_PROBED_VALUES,
-                self._expected[column].well_sampled,
+                expected[column].well_sampled,
                 _MOST_PROBED_ROWS,
             )
             for column, known in read_constraints(reader.snapshot, table, few).items()
@@ -117,8 +118,10 @@ class ValueWatch:
         }
 
 
-def _has_list(judged: JudgedColumn) -> bool:
-    """Whether ANALYZE keeps a list of the column's values that ours can be matched with."""
+def is_watched(judged: JudgedColumn) -> bool:
+    """Whether it is indexed, and ANALYZE keeps a list of values that ours can be matched with."""
     column = judged.column
+    if not column.indexed or judged.is_unique:
+        return False
     comparable = column.type.routine in ("scalar", "equality") and has_identity(column)
     return judged.has_look_ups and bool(judged.stats and column.target) and comparable

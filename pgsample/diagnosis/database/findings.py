@@ -28,7 +28,7 @@ class Finding(ColumnReport):
     column : the same as `name`
     inherited : whether the figures cover the table's children or partitions too
     rows : the table's rows
-    indexed : whether the column is in an index
+    indexed : whether the column is in an index other than GIN
     foreign_key : whether it is in a foreign key
     harm : the rank: log2 of the error, times the root of the pages, times 4 for a key
     root : the partitioned table that `table` is part of, or else `table`

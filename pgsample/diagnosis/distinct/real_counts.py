@@ -66,14 +66,20 @@ def page_estimates(
     with_constraints: bool = True,
     fewest_pages: int = 0,
     in_doubt: InDoubt = lambda column, sample: False,
+    needs_no_index: GoodEnough = lambda column, estimate: False,
 ) -> Iterator[tuple[FinalRound, DistinctCount]]:
-    """Each column's count, with the sample that it rests on, as soon as it is known."""
+    """Each column's count, with the sample that it rests on, as soon as it is known.
+
+    A count that is not good enough when the pages run out is sharpened, unless it `needs_no_index`.
+    """
     for budget, group in _by_budget(reader, columns, settings.pages, settings.seed).items():
         known = dict.fromkeys(group, Constraints())
         if with_constraints:
             known = read_constraints(reader.snapshot, reader.table, group)
         rng = np.random.default_rng(settings.seed)
-        yield from _estimates(reader, known, budget, rng, good_enough, in_doubt, fewest_pages)
+        yield from _estimates(
+            reader, known, budget, rng, good_enough, in_doubt, needs_no_index, fewest_pages
+        )
 
 
 def _by_budget(
@@ -110,6 +116,7 @@ def _estimates(
     rng: np.random.Generator,
     good_enough: GoodEnough,
     in_doubt: InDoubt,
+    needs_no_index: GoodEnough,
     fewest_pages: int,
 ) -> Iterator[tuple[FinalRound, DistinctCount]]:
     table, columns = reader.table, list(constraints)
@@ -137,7 +144,8 @@ def _estimates(
             at_most = found.seen + unread * table.max_rows_per_page
             at_most = min(at_most, _VALUES_OF_TYPE.get(column.type.name, at_most))
             count = bounded_count(found, method if unread else "exact", at_most)
-            if allowance and column in undecided and not (outcome.good_enough or is_tight(found)):
+            is_settled = outcome.good_enough or needs_no_index(column, found)
+            if allowance and column in undecided and not is_settled:
                 share = allowance // len(undecided)
                 count = sharpen(
                     reader, outcome, count, constraints[column], share, rng, good_enough

@@ -1,5 +1,6 @@
 """Read the tables, and decide on every change that a fix is to make."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,7 +30,7 @@ from pgsample.diagnosis.fixes.remedies import (
     with_larger_sample,
 )
 from pgsample.diagnosis.settings import Settings
-from pgsample.estimation.verdict import rules_out_fault
+from pgsample.estimation.verdict import FAULT_FACTOR, rules_out_fault
 from pgsample.postgres.catalog.inheritance import Inheritance
 from pgsample.postgres.catalog.inventory import list_tables
 from pgsample.postgres.catalog.tables import Table
@@ -105,7 +106,9 @@ def _decide(result: TableResult, request: Request) -> list[Decision]:
     policy, decisions = request.policy, []
     for column in result.checked_columns:
         # A table's first ANALYZE is no one column's remedy.
-        if fault := find_fault(column, next_analyze=not result.analyzed):
+        if fault := find_fault(
+            column, next_analyze=not result.analyzed, single_values=not request.settings.target
+        ):
             decisions.append(choose_remedy(fault, policy))
         elif request.settings.target and isinstance(column, ModelledColumn) and column.own_target:
             # With another target, both the stored figure and the next one have to be right.
@@ -142,3 +145,9 @@ def _protect(server: Server, found: Proposal, method: ScanMethod, request: Reque
     known = {key_of(each.column) for each in found.declined}
     found.declined += [each for each in at_risk if key_of(each.column) not in known]
     found.keep_reached()
+    mended = {
+        key_of(c.column)
+        for c in found.cures
+        if c.remedy and c.remedy.outcome.groups < math.log(FAULT_FACTOR)
+    }
+    found.declined = [each for each in found.declined if key_of(each.column) not in mended]

@@ -3,23 +3,18 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import cache, partial
 
 from pgsample import defaults
 from pgsample.diagnosis.columns.column_model import ModelledColumn
 from pgsample.diagnosis.columns.column_sample import CountedColumn
 from pgsample.diagnosis.columns.diagnosis import Diagnosis, diagnose, diagnose_figure
-from pgsample.diagnosis.columns.judged_columns import JudgedColumn
 from pgsample.diagnosis.columns.prognosis import Prognosis
 from pgsample.diagnosis.fixes.corrections import DeclineReason
 from pgsample.estimation.planner.weighing import TIE, Choices, Remedy, best_for_keeping, gain
 from pgsample.estimation.verdict import (
-    CLOSE_FACTOR,
     CURED_BY_ANALYZE,
     FAULT_FACTOR,
-    factor_outside,
     has_count_cause,
-    in_effect,
     is_close,
 )
 from pgsample.postgres.catalog.tables import ROWS_PER_TARGET
@@ -56,16 +51,18 @@ class Decision:
         return max(self.column.table.sample_size(), ROWS_PER_TARGET * target)
 
 
-def find_fault(column: CountedColumn, *, next_analyze: bool = False) -> Diagnosis | None:
+def find_fault(
+    column: CountedColumn, *, next_analyze: bool = False, single_values: bool = True
+) -> Diagnosis | None:
     """What is or may be wrong with what is stored, or with an override that awaits ANALYZE."""
     if not isinstance(column, ModelledColumn):
         return None
-    found = diagnose(column, next_analyze=next_analyze)
+    found = diagnose(column, next_analyze=next_analyze, single_values=single_values)
     if (
         column.override
         and column.own_target
         and not found.verdict.causes
-        and not _is_in_effect(column)
+        and not column.has_override_in_effect
     ):
         found = diagnose_figure(column, column.override)
     verdict = found.verdict
@@ -97,7 +94,8 @@ def choose_remedy(found: Diagnosis, policy: Policy, sample_size: int | None = No
         return Decision(found, reason="interval_too_wide")
     if remedy := found.remedy(replace(choices, targets=()) if rough else choices):
         return Decision(found, remedy)
-    if column.takes_override and not choices.may_reset:
+    is_held = column.takes_override and not choices.may_reset
+    if is_held and found.remedy(found.prognosis.choices(may_raise_target=column.is_key)):
         return Decision(found, reason="override_in_effect")
     if is_loose and found.remedy(
         replace(choices, counts=(1, math.inf) if choices.may_reset else None)
@@ -135,12 +133,7 @@ def choose_protection(column: ModelledColumn, policy: Policy, sample_size: int |
     runs = (column.runs.two_stage if size == own_size else column.predict(size)).spread
     figures = [column.override] if column.override else [runs.median, runs.low, runs.high]
     likely = diagnose_figure(column, figures[0])
-    same_again = size == own_size and (
-        _is_in_effect(column)
-        if column.override
-        else stored is not None and factor_outside(stored, runs.low, runs.high) <= CLOSE_FACTOR
-    )
-    choices = cache(partial(_choices, likely.prognosis, policy, sample_size))
+    same_again = size == own_size and (stored is None or column.is_as_analyze_gives)
     was_right = stored is not None and not column.count_report(column.n_distinct).causes
     for figure in figures if was_right or stored is None else ():
         if column.count_report(figure).causes:
@@ -148,19 +141,17 @@ def choose_protection(column: ModelledColumn, policy: Policy, sample_size: int |
             remedy = decision.remedy
             if remedy and (remedy.kind != "analyze" or remedy.resets_override):
                 return replace(decision, protects=True)
-    if same_again or stored is None:
+    if same_again:
         return Decision(likely)
-    unchanged = choices().unchanged()
-    keeps_up = gain(unchanged.outcome, choices().today) < FAULT_FACTOR
-    if keeps_up and choices().is_harmless(unchanged):
+    # Model against model: the next autoanalyze would end any small lead that today's figures have.
+    choices = replace(_choices(likely.prognosis, policy, sample_size), spares_today=False)
+    unchanged = choices.unchanged()
+    keeps_up = gain(unchanged.outcome, choices.today) < FAULT_FACTOR
+    if keeps_up and choices.is_harmless(unchanged):
         return Decision(likely)
-    remedy = best_for_keeping(choices())
-    today = replace(likely, start=choices().today)
+    remedy = best_for_keeping(choices)
+    today = replace(likely, start=choices.today)
     return Decision(today, remedy, None if remedy else "would_harm", protects=True)
-
-
-def _is_in_effect(column: JudgedColumn) -> bool:
-    return column.override is not None and in_effect(column.override, column.n_distinct)
 
 
 def _choices(prognosis: Prognosis, policy: Policy, sample_size: int | None) -> Choices:
@@ -168,7 +159,9 @@ def _choices(prognosis: Prognosis, policy: Policy, sample_size: int | None) -> C
     is_named = column.column.name in policy.named
     return prognosis.choices(
         may_raise_target=is_named or column.is_key,
-        may_replace_override=is_named or policy.replace_overrides or not _is_in_effect(column),
+        may_replace_override=is_named
+        or policy.replace_overrides
+        or not column.has_override_in_effect,
         sample_size=sample_size,
     )
 

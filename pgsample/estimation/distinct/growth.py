@@ -20,6 +20,7 @@ _NEAR_IN_TIME = 0.2
 _STRAY_SHARE = 0.1
 # Some rows may be dated in the future, or at infinity.
 _NEWEST_QUANTILE = 0.99
+_NEAR_SPANS = 10
 
 
 @dataclass(frozen=True)
@@ -135,8 +136,12 @@ def arrived_in_turn(timeline: Timeline, codes: Integers) -> NDArray[np.bool_]:
     others = ~np.isin(values, codes[late])
     in_turn: NDArray[np.bool_] = late & _come_and_go(values[others], pages[others])
     if timeline.temporal:
-        known = values[others] if others.any() else values
-        in_turn |= codes >= np.quantile(known, _NEWEST_QUANTILE, method="higher")
+        known = values[~np.isin(values, codes)]
+        quantiles = [1 - _NEWEST_QUANTILE, _NEWEST_QUANTILE]
+        first, last = np.quantile(known if len(known) else values, quantiles, method="higher")
+        # A date far past all the others is a marker, as 9999-12-31 is.
+        reach = _NEAR_SPANS * (float(last) - float(first)) or math.inf
+        in_turn |= (codes >= last) & (codes <= float(last) + reach)
     return in_turn
 
 

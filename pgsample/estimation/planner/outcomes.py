@@ -15,6 +15,7 @@ from pgsample.estimation.planner.value_classes import ValueClasses
 UNDERESTIMATE_FACTOR = 10
 # A value's rows are known only roughly, so one near that factor counts in part.
 _UNDERESTIMATE_MARGIN = 1.25
+_LONG_TAIL = 50  # values
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,11 @@ class Outcome:
     @property
     def total(self) -> float:
         return self.groups + self.by_row + self.by_value
+
+    @property
+    def has_long_tail(self) -> bool:
+        """Whether many values are left to share one estimate."""
+        return self.unlisted is not None and bool(self.unlisted.sum() >= _LONG_TAIL)
 
     @property
     def count(self) -> int:

@@ -19,6 +19,9 @@ _FALSE_ALARM = 0.05
 _FEWEST_SURPRISING_ROWS = 20
 # Below this many rows in ANALYZE's sample, it is luck whether the planner knows of a value.
 _FEWEST_SAMPLED_ROWS = 10
+# By chance, ANALYZE leaves out values that are somewhat more frequent than the last it lists.
+_NEAR_BOUND = 0.8
+_ROWS_TO_PROVE_A_VALUE = 100
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,14 @@ class Expectations:
     @property
     def well_sampled(self) -> Integers:
         return self.listed[self._sampled(self.frequencies) >= _FEWEST_SAMPLED_ROWS]
+
+    def may_hide_values(self, share: float) -> bool:
+        """Whether values just short of the list may be faults that so few pages cannot show."""
+        if self.lists_nearly_all or not len(self.frequencies) or share >= 1:
+            return False
+        rows = float(self.frequencies.min()) * self.statistics.rows
+        bound = max(UNDERESTIMATE_FACTOR * float(self.statistics.unlisted_rows()[0]), FEWEST_ROWS)
+        return rows >= _NEAR_BOUND * bound and rows * share < _ROWS_TO_PROVE_A_VALUE
 
     def rows(self, identities: Integers) -> Reals:
         order = np.argsort(self.listed)

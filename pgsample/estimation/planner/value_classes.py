@@ -90,9 +90,11 @@ def value_classes(mixture: Mixture | None) -> ValueClasses:
     rows_seen, pages_seen = sightings.rows_of_value(), sightings.pages_of_value
     density, is_cut = rows_seen / pages_seen, mixture.may_be_cut & (mixture.bands == 1)
     whole_runs = np.log(density[~mixture.may_be_cut])
-    if is_cut.any() and not (len(whole_runs) and whole_runs.std() > _EVEN_RUNS):
-        # Where runs are even, a short one only shows where the page ends.
-        density[is_cut] = density[is_cut].mean()
+    if is_cut.any():
+        # The rest of a cut run is a piece like any other. Where runs are even, a short piece only
+        # shows where the page ends.
+        own = 0.5 if len(whole_runs) and whole_runs.std() > _EVEN_RUNS else 0
+        density[is_cut] = own * density[is_cut] + (1 - own) * density[is_cut].mean()
     profile, size = _numbered(2 * mixture.bands + is_cut, _step(density, _ROWS_RATIO))
     band, seen_on, density, cut = (
         np.bincount(profile, figure) / size

@@ -73,6 +73,9 @@ class Choices:
     may_reset: bool = True
     counts: tuple[float, float] | None = None  # the range that a new override may be in
     targets: Sequence[int] = ()  # higher ones, ascending
+    # Whether today's statistics are unlike a fresh ANALYZE's, and so must be spared as well.
+    spares_today: bool = True
+    may_change_nothing: bool = True  # else another ANALYZE would only try its luck again
 
     def unchanged(self) -> Remedy:
         return Remedy(None, None, False, self.outcome(None, self.override))
@@ -82,13 +85,13 @@ class Choices:
 
     def is_harmless(self, remedy: Remedy) -> bool:
         """Whether it spares look-ups. Against `today` alone, stale figures would excuse any."""
-        return HARMLESS.allows(remedy.outcome, self.fresh) and HARMLESS_BEYOND_NOISE.allows(
-            remedy.outcome, self.today
-        )
+        spares = not self.spares_today or HARMLESS_BEYOND_NOISE.allows(remedy.outcome, self.today)
+        return spares and HARMLESS.allows(remedy.outcome, self.fresh)
 
     def harmless_at(self, target: int | None, *, new_overrides: bool = True) -> list[Remedy]:
         """The harmless remedies with that target, those that change the least first."""
         found = [Remedy(target, None, False, self.outcome(target, self.override))]
+        found = found if target or self.may_change_nothing else []
         plain = self.outcome(target, None)
         if self.override and self.may_reset:
             found.append(Remedy(target, None, True, plain))

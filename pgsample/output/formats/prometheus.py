@@ -20,6 +20,7 @@ Sample = tuple[str, Labels, float | None]
 _HELP = {
     "error_factor": "How far the planner's distinct count is from the real one; at least 1.",
     "faulty": "1 if the statistics are faulty, and a harmless remedy would improve them 2x.",
+    "severity_factor": "The error that --fail-over judges: the count's, or a single value's.",
     "gain_factor": "The most that a harmless remedy would improve an estimate.",
     "stored_distinct": "The distinct count that the planner uses.",
     "real_distinct": "The best figure for the real distinct count.",
@@ -74,6 +75,7 @@ def _column_samples(column: ColumnReport, labels: Labels) -> Iterator[Sample]:
     if column.distinct:
         yield "error_factor", labels, column.error
         yield "faulty", labels, column.worth_acting_on
+        yield "severity_factor", labels, column.impact.severity if column.impact else 1
         yield "gain_factor", labels, column.impact.gain if column.impact else 1
         yield "stored_distinct", labels, column.stored
         yield "real_distinct", labels, column.distinct.estimate

@@ -30,8 +30,12 @@ def error_text(column: ColumnReport) -> str:
         return "-"
     if column.status == "healthy":
         return "ok"
-    if column.impact and not has_count_cause(column.causes):
-        return "-" if "no_statistics" in column.causes else f"{times(column.impact.severity)} low"
+    impact, is_count = column.impact, has_count_cause(column.causes)
+    if "no_statistics" in column.causes and not is_count:
+        return "-"
+    is_worse = impact and (not is_count or impact.severity > round(column.error, 3))
+    if impact and is_worse and has_value_cause(column.causes):
+        return f"{times(impact.severity)} low"
     if column.judged == 0:
         return "none seen"
     direction = "low" if column.judged < column.distinct.estimate else "high"
@@ -55,7 +59,7 @@ def cause_text(cause: Cause, column: ColumnReport) -> str:
         how = "is new" if cause == "new_value" else "has grown"
         return f"A value that {how} since ANALYZE has {rows} rows, and is put at {expected}."
     return {
-        "no_statistics": "The planner has no statistics for it, and guesses at 200 values.",
+        "no_statistics": "The planner has no statistics for it, and falls back on a fixed guess.",
         "layout": (
             "Equal values sit together on pages, so ANALYZE meets too many repeats and counts "
             f"{layout} fewer than from a uniform sample."
@@ -183,3 +187,10 @@ def passed_over_blocks(indexes: Sequence[PassedOver]) -> Document:
         Paragraph(f"{listing(names)}. {reason}", "Index expression not judged:", "faint")
         for reason, names in by_reason.items()
     ]
+
+
+def hypothetical(target: int) -> str:
+    return (
+        f"Errors are those of an ANALYZE at target {target}, in its counts alone. What is stored "
+        "was not judged."
+    )

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from pgsample.commands.fix import Fix
 from pgsample.diagnosis.database.overrides import OverrideProblem
@@ -11,7 +10,8 @@ from pgsample.estimation.verdict import factor_apart, has_count_cause, has_value
 from pgsample.output.document import Document, Grid, Heading, Line, Paragraph, Tone
 from pgsample.output.views.faults import cautions, change, remedy_words, trade_text
 from pgsample.output.views.scan import not_checked_blocks
-from pgsample.output.wording import count, count_range, listing, plural
+from pgsample.output.wording import count, count_range, listing, plural, table_label
+from pgsample.postgres.catalog.tables import ROWS_PER_TARGET
 
 _MOST_LINES = 30
 _MOST_NOTES = 10
@@ -58,12 +58,16 @@ def reasons(fix: Fix) -> Document:
         headers = ("column", "cause", "remedy", "groups off", "look-ups off")
         document.append(Grid(headers, lines, numeric=(3, 4)))
     document += _together((column_label(fix, c), " ".join(_notes(c))) for c in fix.corrections)
-    document += _together((c.table, _cost(c)) for c in fix.corrections)
+    document += _together((c.table, _cost(c, fix)) for c in fix.corrections)
     document += _together((column_label(fix, each), _idle_option(each)) for each in fix.overrides)
-    document += _together(
-        (table, "No statistics yet. Run ANALYZE.") for table in fix.never_analyzed
-    )
+    document += _together((table, "It gets its first ANALYZE.") for table in fix.never_analyzed)
     document += _together(((column_label(fix, d), _refusal(d)) for d in fix.declined), "doubtful")
+    if fix.statements and fix.target:
+        text = (
+            f"These remedies hold only once default_statistics_target is {fix.target}. Set it "
+            "before the next ANALYZE, or an override may do harm."
+        )
+        document.append(Paragraph(text, tone="doubtful"))
     if fix.statements and not fix.atomic:
         document.append(Paragraph(_STEP_BY_STEP, "Not one transaction.", "doubtful"))
     return document + not_checked_blocks(fix.not_checked)
@@ -71,13 +75,11 @@ def reasons(fix: Fix) -> Document:
 
 def column_label(fix: Fix, about: Correction | Declined | OverrideProblem | Reanalyzed) -> str:
     """The column's name, with its table's unless that is the one that was named."""
-    is_own_set = getattr(about, "inherited", True) is False and about.table == fix.table
-    entries: tuple[Any, ...] = (
-        (*fix.corrections, *fix.declined, *fix.reanalyzed) if is_own_set else ()
+    inherited = (
+        about.option != "n_distinct" if isinstance(about, OverrideProblem) else about.inherited
     )
-    if any(each.inherited and each.table == about.table for each in entries):
-        return f"ONLY {about.table}.{about.column}"
-    return about.column if about.table == fix.table else f"{about.table}.{about.column}"
+    table = table_label(about.table, inherited, fix.plain_parents)
+    return about.column if table == fix.table else f"{table}.{about.column}"
 
 
 def _together(notes: Iterable[tuple[str, str]], tone: Tone = "plain") -> Document:
@@ -103,9 +105,11 @@ def _line(fix: Fix, correction: Correction) -> Line:
     cause = "kept right" if correction.protects else ", ".join(correction.diagnosis.causes)
     look_ups = change(before.by_row_error, after.by_row_error)
     causes = correction.diagnosis.causes
-    if has_value_cause(causes) and not has_count_cause(causes) and impact.look_up_rows:
+    is_empty = impact.look_up_rows == 0
+    if (is_empty or has_value_cause(causes)) and not has_count_cause(causes):
         was, now = (
-            factor_apart(impact.look_up_rows, each.look_up_rows or 1) for each in (before, after)
+            factor_apart(impact.look_up_rows or 0, each.look_up_rows or 1)
+            for each in (before, after)
         )
         look_ups = f"one value {change(was, now)}"
     groups = change(before.groups_error, after.groups_error)
@@ -120,19 +124,20 @@ def _notes(correction: Correction) -> Iterator[str]:
     yield from cautions(impact)
     if correction.drifts_at_rows:
         yield (
-            f"No one setting lasts: it will be 2x off at about {count(correction.drifts_at_rows)} "
-            "rows. Fix it again before then, with --replace-overrides."
+            "As the table grows, the override will be 2x off at about "
+            f"{count(correction.drifts_at_rows)} rows. Fix it again before then, with "
+            "--replace-overrides."
         )
 
 
-def _cost(correction: Correction) -> str:
+def _cost(correction: Correction, fix: Fix) -> str:
     if not correction.target:
         return ""
+    target = max(c.target or 0 for c in fix.corrections if c.table == correction.table)
     now, before = correction.analyze_pages, correction.analyze_pages_before
     pages = f"{now:,} pages instead of {before:,}" if now > before else f"the same {now:,} pages"
-    return (
-        f"With the higher target, every later ANALYZE reads {pages}, and sorts more of their rows."
-    )
+    rows = count(min(ROWS_PER_TARGET * target, correction.rows))
+    return f"With the higher target, every later ANALYZE reads {pages}, and sorts {rows} rows."
 
 
 def _refusal(declined: Declined) -> str:
@@ -140,7 +145,7 @@ def _refusal(declined: Declined) -> str:
     assert real is not None
     whose = "The planner counts" if found.stored == found.judged else "ANALYZE would count"
     text = (
-        f"Left as it is. {whose} {count(found.judged)} values, of "
+        f"Not mended. {whose} {count(found.judged)} values, of "
         f"{count_range(real.estimate, real.low, real.high)}. {_WHY_NOT[declined.reason]}"
     )
     if impact and impact.after and declined.reason in ("would_harm", "turned_out_harmful"):
@@ -154,4 +159,6 @@ def _refusal(declined: Declined) -> str:
 def _idle_option(problem: OverrideProblem) -> str:
     if problem.problem == "wrong_option":
         return f"ANALYZE never reads {problem.option} on such a table. Reset it."
-    return f"It is empty, and lacks its siblings' {problem.option}. Give it the newest one's."
+    return (
+        f"It is empty and lacks its siblings' {problem.option}. It gets the newest one's settings."
+    )

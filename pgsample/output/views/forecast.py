@@ -3,11 +3,11 @@
 from pgsample.commands.forecast import ColumnForecast, Forecast
 from pgsample.diagnosis.columns.column_report import ColumnReport
 from pgsample.diagnosis.columns.targets import TargetForecast
-from pgsample.estimation.verdict import analyze_is_unsound
+from pgsample.estimation.verdict import analyze_is_unsound, has_value_cause
 from pgsample.output.charts import Figure
 from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph
 from pgsample.output.records import RecordTable, flattened
-from pgsample.output.views.faults import error_text
+from pgsample.output.views.faults import error_text, fault_text
 from pgsample.output.views.report import column_flags, table_figures
 from pgsample.output.wording import (
     chance,
@@ -48,6 +48,11 @@ def view(forecast: Forecast) -> Document:
         Paragraph(f"Its stored count, {count(c.stored)}, is {error_text(c)}.", f"{c.name}:", "bad")
         for c in forecast.columns
         if c.skipped and c.status == "faulty"
+    ]
+    document += [
+        Paragraph(fault_text(column), f"{column.name}:", "bad")
+        for column in columns
+        if has_value_cause(column.causes) or "no_statistics" in column.causes
     ]
     for column in columns:
         if _is_wrong(column, _now(forecast, column)) or len(columns) <= _ALWAYS_IN_FULL:

@@ -10,7 +10,13 @@ from pgsample.diagnosis.columns.pictures import Pictures
 from pgsample.output.charts import Figure, column_figures, estimates_figure
 from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph
 from pgsample.output.records import RecordTable, flattened
-from pgsample.output.views.faults import TONES, error_text, fault_text, passed_over_blocks
+from pgsample.output.views.faults import (
+    TONES,
+    error_text,
+    fault_text,
+    hypothetical,
+    passed_over_blocks,
+)
 from pgsample.output.wording import (
     count,
     count_range,
@@ -115,12 +121,12 @@ def _summary(report: Report, faulty: Sequence[ColumnReport], uncertain: int) -> 
     if uncertain:
         sentences.append(f"For {uncertain} more, the real count is too uncertain to tell.")
     if report.target:
-        sentences.append(f"Errors are those of an ANALYZE at target {report.target}.")
+        sentences.append(hypothetical(report.target))
     elif report.rows and all(column.stored is None for column in report.columns):
         sentences.append(
-            "The planner has no statistics here at all, and the errors are those of the next "
+            "The planner has no statistics here at all, and any error is that of the next "
             "ANALYZE. Run it now: autovacuum can be slow, and never analyzes a partitioned table."
         )
     elif report.rows and any(column.stored is None for column in report.columns):
-        sentences.append("Where nothing is stored, the error is that of the next ANALYZE.")
+        sentences.append("Where nothing is stored, any error is that of the next ANALYZE.")
     return " ".join(sentences)

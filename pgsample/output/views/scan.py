@@ -8,7 +8,7 @@ from pgsample.diagnosis.columns.column_report import ColumnReport
 from pgsample.diagnosis.database.findings import Finding
 from pgsample.diagnosis.database.overrides import OverrideProblem
 from pgsample.diagnosis.database.results import TableCheck
-from pgsample.estimation.verdict import has_count_cause
+from pgsample.estimation.verdict import has_count_cause, has_value_cause
 from pgsample.output.charts import Figure, column_figures, estimates_figure
 from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph
 from pgsample.output.records import RecordTable, flattened
@@ -16,6 +16,7 @@ from pgsample.output.views.faults import (
     TONES,
     error_text,
     fault_text,
+    hypothetical,
     passed_over_blocks,
     remedy_words,
 )
@@ -50,7 +51,7 @@ def view(scan: Scan) -> Document:
     document += [
         Paragraph(fault_text(finding), f"{_label(scan, finding)}:")
         for finding in worth[:_MOST_EXPLAINED]
-        if not has_count_cause(finding.causes)
+        if has_value_cause(finding.causes) or not has_count_cause(finding.causes)
     ]
     if left := [f"{_label(scan, f)} ({error_text(f)})" for f in scan.findings[len(worth) :]]:
         text = f"{listing(left)}. A report gives the trade."
@@ -67,9 +68,11 @@ def view(scan: Scan) -> Document:
         headers = ("table", "column", "override", "problem")
         document.append(Grid(headers, list(map(_override_line, scan.overrides))))
     if scan.never_analyzed:
-        text = f"{listing(scan.never_analyzed)}. Run ANALYZE; errors shown are those it would make."
+        text = f"{listing(scan.never_analyzed)}. Run ANALYZE; any error shown is one it would make."
         document.append(Paragraph(text, "Never analyzed:", "doubtful"))
     document += [*not_checked_blocks(scan.not_checked), Paragraph(_coverage(scan))]
+    if scan.target:
+        document.append(Paragraph(hypothetical(scan.target), tone="doubtful"))
     legend = (
         "Ranked by the error, the table's size and whether the column is a key. Causes come from "
         f"a model of ANALYZE's sample and of a uniform one. Read {plural(scan.pages_read, 'page')} "
@@ -178,7 +181,7 @@ def _line(scan: Scan, finding: Finding) -> Line:
     assert real is not None
     cells = [
         _table(scan, finding) + (f" + {plural(others, 'partition')}" if others else ""),
-        finding.column,
+        finding.column + " (index)" * finding.expression,
         count(finding.rows),
         count(finding.stored),
         count_range(real.estimate, real.low, real.high),

@@ -12,9 +12,11 @@ class Autoanalyze:
     """A table's standing with autovacuum."""
 
     due: bool  # its own changes have passed the threshold or, in a queue, soon will
-    scale_factor: float  # autovacuum_analyze_scale_factor: the table's own, or the server's
+    # autovacuum_analyze_threshold and _scale_factor: the table's own, or the server's
+    threshold: float
+    scale_factor: float
 
 
 def read_autoanalyze(snapshot: Snapshot, table: Table) -> Autoanalyze:
     [row] = snapshot.fetch(packaged_query("catalog/autoanalyze", table.oid))
-    return Autoanalyze(row.due, row.scale_factor)
+    return Autoanalyze(row.due, row.threshold, row.scale_factor)

@@ -31,9 +31,6 @@ class CatalogTable:
     known_rows: float
     modified_rows: int  # since the last ANALYZE
     counted_by_analyze: bool  # the last ANALYZE compared every row, and none has changed since
-    indexed: list[int]  # column numbers, as are the next two
-    foreign_keys: list[int]
-    unique_keys: list[int]
 
 
 @dataclass(frozen=True)

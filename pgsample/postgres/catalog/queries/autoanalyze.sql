@@ -8,6 +8,7 @@ SELECT current_setting('autovacuum')::bool AND current_setting('track_counts')::
             OR now.turns_over
                AND (now.seconds < 60 OR now.changes * 3600 > now.threshold * now.seconds) IS TRUE)
            AS due,
+       own.threshold,
        own.scale_factor
 FROM pg_class c,
 LATERAL (

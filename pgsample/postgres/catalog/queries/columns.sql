@@ -18,14 +18,14 @@ SELECT a.attname::text AS name,
        a.attnum = ANY (keys.unique) IS TRUE AS unique
 FROM pg_attribute a,
 (
-    -- 403 is the fixed OID of the B-tree access method.
-    SELECT array_agg(indkey[k]) AS indexed,
-           array_agg(indkey[k]) FILTER (
-               WHERE k = 0 AND indpred IS NULL
-                 AND (SELECT relam FROM pg_class WHERE oid = indexrelid) = 403) AS leading,
+    -- 403 and 2742 are the fixed OIDs of B-tree and GIN. GIN indexes the parts of a value.
+    SELECT array_agg(indkey[k]) FILTER (WHERE method <> 2742) AS indexed,
+           array_agg(indkey[k]) FILTER (WHERE k = 0 AND indpred IS NULL AND method = 403)
+               AS leading,
            array_agg(indkey[k]) FILTER (
                WHERE indisunique AND indnkeyatts = 1 AND indpred IS NULL) AS unique
-    FROM (SELECT indexrelid, indkey, indpred, indisunique, indnkeyatts,
+    FROM (SELECT indkey, indpred, indisunique, indnkeyatts,
+                 (SELECT relam FROM pg_class WHERE oid = indexrelid) AS method,
                  generate_series(0, indnkeyatts - 1) AS k
           FROM pg_index WHERE indrelid = $1::oid AND indisvalid) i
 ) keys

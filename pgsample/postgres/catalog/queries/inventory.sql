@@ -50,14 +50,7 @@ SELECT c.oid,
                 FROM pg_stats
                 WHERE schemaname = n.nspname AND tablename = c.relname AND NOT inherited),
            false
-       ) AS counted_by_analyze,
-       ARRAY(SELECT unnest(indkey[:indnkeyatts - 1])::int FROM pg_index WHERE indrelid = c.oid)
-           AS indexed,
-       ARRAY(SELECT unnest(conkey)::int FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f')
-           AS foreign_keys,
-       ARRAY(SELECT indkey[0]::int FROM pg_index
-             WHERE indrelid = c.oid AND indisunique AND indisvalid AND indnkeyatts = 1
-               AND indpred IS NULL) AS unique_keys
+       ) AS counted_by_analyze
 FROM pg_class c
 JOIN pg_namespace n ON n.oid = c.relnamespace,
 LATERAL (
