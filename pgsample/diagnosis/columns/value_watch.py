@@ -1,5 +1,6 @@
 """Watch a table's indexed columns for single values that the planner puts far too low."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -29,6 +30,7 @@ from pgsample.postgres.heap.reader import Reader
 _MOST_PROBED_VALUES = 300
 _MOST_PROBED_ROWS = 500
 _PAGES_ALWAYS_READ = 32
+_PAGES_TO_SEE_A_RISE = 1000
 
 
 class ValueWatch:
@@ -57,8 +59,12 @@ class ValueWatch:
         values = self._sorted_out(column, sample)[0]
         if not len(values):
             return values
-        timeline = read_timelines(self._reader, [column], sample.pages)[column]
-        return values.where(~arrived_in_turn(timeline, values.identities))
+        # A value passes for a latest one more easily on few pages, so those can clear a column.
+        for step in dict.fromkeys([math.ceil(len(sample.pages) / _PAGES_TO_SEE_A_RISE), 1]):
+            timeline = read_timelines(self._reader, [column], sample.pages[::step])[column]
+            if not (in_turn := arrived_in_turn(timeline, values.identities)).any():
+                break
+        return values.where(~in_turn)
 
     def _sorted_out(self, column: Column, sample: PageSample) -> tuple[ValueRows, bool]:
         if column not in self._watched:

@@ -108,9 +108,10 @@ def frequent_values(sample: PageSample, expected: Expectations) -> ValueRows:
         return NO_VALUES
     chosen = np.sort(chosen[np.argsort(-times[chosen], kind="stable")[:_MOST_VALUES]])
     identities, times, rows = identities[chosen], times[chosen], rows[chosen]
-    held = np.flatnonzero(np.isin(sample.values, identities))
+    at = np.minimum(np.searchsorted(identities, sample.values), len(identities) - 1)
+    held = np.flatnonzero(identities[at] == sample.values)
     page = np.searchsorted(np.cumsum(sample.counts), held, side="right")
-    pairs = np.unique(np.searchsorted(identities, sample.values[held]) * len(sample.pages) + page)
+    pairs = np.unique(at[held] * len(sample.pages) + page)
     seen_on = np.bincount(pairs // len(sample.pages))
     # Of many values, some are bound to be seen on more than their share of the pages.
     rivals = 1 if expected.lists_nearly_all else float(expected.statistics.groups()[0])
