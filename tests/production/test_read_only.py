@@ -62,7 +62,7 @@ def test_only_read_only_transactions_and_no_trace_in_the_statistics(bindir):
         before = wait_for(lambda: (rows := state())[0][3] == 2 and rows)
         exercise(db.dsn)
         assert pgsample.scan(db.dsn).findings[0].causes == ("override",)
-        assert "n_distinct" in pgsample.render(pgsample.fix(db.dsn, "t"), "sql")
+        assert "n_distinct" in pgsample.render(pgsample.fix(db.dsn, "t", columns="key"), "sql")
         log = cluster.read_bootlog()
         assert sum(map(len, messages_by_backend(log).values())) > 200
         assert breaches(log) == []
