@@ -38,6 +38,7 @@ class Statement:
 
     line: int
     sql: str
+    name: str | None = None  # from a comment just before it
 
     @property
     def can_be_planned(self) -> bool:

@@ -22,6 +22,7 @@ class JudgedColumn:
     n_distinct: float | None  # as stored, in PostgreSQL's sign convention
     statistics: StatisticsObject | None = None  # that keeps a group's figure
     stats: PgStats | None = None  # a column's row of pg_stats, without its values
+    queried: bool = False  # the workload filters, joins or groups by it
 
     @property
     def override(self) -> float | None:
@@ -44,7 +45,8 @@ class JudgedColumn:
     @property
     def is_key(self) -> bool:
         """Whether queries evidently depend on it, so that it may be worth a higher target."""
-        return self.column.indexed or self.column.foreign_key or self.statistics is not None
+        is_declared = self.column.indexed or self.column.foreign_key or self.statistics is not None
+        return is_declared or self.queried
 
     @property
     def takes_override(self) -> bool:

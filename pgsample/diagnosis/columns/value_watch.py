@@ -125,9 +125,9 @@ class ValueWatch:
 
 
 def is_watched(judged: JudgedColumn) -> bool:
-    """Whether it is indexed, and ANALYZE keeps a list of values that ours can be matched with."""
+    """Whether it is looked up, and ANALYZE keeps a list that our values can be matched with."""
     column = judged.column
-    if not column.indexed or judged.is_unique:
+    if not (column.indexed or judged.queried) or judged.is_unique:
         return False
     comparable = column.type.routine in ("scalar", "equality") and has_identity(column)
     return judged.has_look_ups and bool(judged.stats and column.target) and comparable
