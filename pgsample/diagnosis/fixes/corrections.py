@@ -17,9 +17,11 @@ DeclineReason = Literal[
     "target_zero",
     "harms_others",
     "turned_out_harmful",
+    "slows_a_query",
+    "not_measured",
 ]
 # For these, to leave the column alone is the right result, and no failure.
-DELIBERATE_REASONS = ("would_harm", "override_in_effect", "no_target_suffices")
+DELIBERATE_REASONS = ("would_harm", "override_in_effect", "no_target_suffices", "slows_a_query")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Read the tables, and decide on every change that a fix is to make."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -33,6 +33,7 @@ from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.verdict import FAULT_FACTOR, rules_out_fault
 from pgsample.postgres.catalog.inheritance import Inheritance
 from pgsample.postgres.catalog.inventory import list_tables
+from pgsample.postgres.catalog.selection import ColumnNames
 from pgsample.postgres.catalog.tables import Table
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.heap.reader import Reader
@@ -51,6 +52,9 @@ class Request:
     form: defaults.Form
     policy: Policy
     settings: Settings
+    groups: Sequence[ColumnNames] = ()
+    # Picks the columns if none is named, and otherwise only tells which of those are queried.
+    choose: Callable[[Reader], Sequence[JudgedColumn]] = choose_judged_columns
 
 
 def propose(server: Server, request: Request) -> Proposal:
@@ -65,13 +69,15 @@ def propose(server: Server, request: Request) -> Proposal:
     method = ScanMethod(
         request.settings,
         rules_out_fault,
-        partial(_named_in, names),
+        partial(_chosen, request),
         next_analyze=bool(target),
         two_looks=named is None,
     )
     if named is None:
         server.make_way_if_busy()
-    unread = unread_results(sets, thorough=bool(named or target))
+    # The catalog vouches for single columns, and not for the groups that `choose` may add.
+    has_own_choice = request.choose is not choose_judged_columns
+    unread = unread_results(sets, thorough=bool(named or target or has_own_choice))
     results = scan_tables(server, unread, method, strict=named is not None)
 
     pages = sum(each.pages for each in sets if not each.inherited)
@@ -94,11 +100,19 @@ def propose(server: Server, request: Request) -> Proposal:
     return found
 
 
-def _named_in(names: Collection[str], reader: Reader) -> list[JudgedColumn]:
-    """The columns of these names, or all. An index's name means nothing in the other partitions."""
-    table = reader.table
+def _chosen(request: Request, reader: Reader) -> Sequence[JudgedColumn]:
+    """What is named, or else all. An index's name means nothing in the other partitions."""
+    table, names = reader.table, request.policy.named
+    if not (names or request.groups):
+        return request.choose(reader)
     own = [c.name for c in (*table.columns, *table.index_expressions) if c.name in names]
-    return choose_judged_columns(reader, own) if own or not names else []
+    if not (own or request.groups):
+        return []
+    queried = {each.column.name for each in request.choose(reader) if each.queried}
+    return [
+        replace(each, queried=each.column.name in queried)
+        for each in choose_judged_columns(reader, own, request.groups)
+    ]
 
 
 def _decide(result: TableResult, request: Request) -> list[Decision]:

@@ -36,6 +36,8 @@ _WHY_NOT = {
     "harms_others": "Its ANALYZE could spoil another column, listed as declined or not checked.",
     "would_harm": "No harmless remedy would improve it 2x.",
     "turned_out_harmful": "Its ANALYZE made some look-ups worse, and was rolled back.",
+    "slows_a_query": "Measured, each of its remedies made a query worse.",
+    "not_measured": "Its trial ran out of time, or gave way to another session; try it again.",
 }
 
 
