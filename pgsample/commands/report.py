@@ -161,4 +161,4 @@ def _is_settled(judged: JudgedColumn, exact: DistinctCount | None, rows: float) 
     """Whether the pools have counted the column whole, and no sample of pages could add to that."""
     stored = judged.as_count(judged.n_distinct, rows)
     is_right = exact is not None and stored is not None and is_plainly_right(stored, exact)
-    return is_right and not is_watched(judged)
+    return is_right and not (is_watched(judged) or judged.coverage)

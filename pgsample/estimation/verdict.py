@@ -11,7 +11,7 @@ from pgsample.estimation.spread import Spread
 CountCause = Literal[
     "layout", "skew", "small_sample", "rare_values", "type_rule", "override", "stale"
 ]
-OtherCause = Literal["no_statistics", "new_value", "grown_value", "missed_value"]
+OtherCause = Literal["no_statistics", "new_value", "grown_value", "missed_value", "dependent"]
 Cause = CountCause | OtherCause
 # "uncertain": the real count's interval is too wide to tell. "pending": wrong today, but ANALYZE
 # is all that it needs, and autovacuum is due to run one. "unknown": the type has no equality, or
@@ -20,6 +20,8 @@ Status = Literal["healthy", "faulty", "uncertain", "pending", "unknown"]
 
 FAULT_FACTOR = 2.0
 CLOSE_FACTOR = 1.2
+# Few columns are quite independent, and a statistics object is a lasting cost.
+DEPENDENT_FACTOR = 5.0
 RARE_SHARE_OF_RUNS = 0.05
 _STALE_MARGIN = 1.25
 # Where ANALYZE is wrong itself, its figures vary more than our runs of it do.
@@ -59,6 +61,33 @@ class ColumnFigures:
     @property
     def estimator_factor(self) -> float | None:
         return ratio(self.distinct.estimate, self.uniform.median) if self.distinct else None
+
+
+@dataclass(frozen=True)
+class GroupFigures:
+    """All that the verdict on dependence rests on. None marks an estimate that is not judged."""
+
+    groups: int | None  # that the planner expects of GROUP BY
+    look_up_rows: int | None  # that it expects of an equality on each column
+    rows: float  # that the combinations share, as far as such look-ups can find them
+    low: float
+    real: float  # the number of combinations, from `low` to `high`
+    high: float
+    with_right_members: "GroupFigures | None" = None  # were each column's own count right
+    shuffled_factor: float = 1.0  # by which the combinations grow if each column is shuffled
+
+    @property
+    def real_look_up_rows(self) -> int:
+        return max(round(self.rows / self.real), 1)
+
+    @property
+    def may_be_far_off(self) -> bool:
+        return self.error_at(self.low) >= DEPENDENT_FACTOR
+
+    def error_at(self, combinations: float) -> float:
+        """In the one direction that dependence leads: too many groups, and too few rows in each."""
+        too_few = self.rows / combinations / self.look_up_rows if self.look_up_rows else 0
+        return max((self.groups or 0) / combinations, too_few)
 
 
 @dataclass(frozen=True)
@@ -128,6 +157,26 @@ def judge(figures: ColumnFigures) -> Verdict:
         verdict = Verdict("faulty", (*verdict.causes, figures.other_cause))
     waits = figures.due and not figures.skipped and CURED_BY_ANALYZE.issuperset(verdict.causes)
     return Verdict("pending", verdict.causes) if verdict.causes and waits else verdict
+
+
+def judge_group(figures: GroupFigures) -> Verdict:
+    """Whether the planner is far off for a group because its columns depend on each other.
+
+    Skewed columns have few combinations even if they are independent; shuffling tells that apart.
+    """
+    right = figures.with_right_members
+    if right is None or figures.shuffled_factor < FAULT_FACTOR:
+        return Verdict("healthy")
+
+    def is_far_off(combinations: float) -> bool:
+        return min(figures.error_at(combinations), right.error_at(combinations)) >= DEPENDENT_FACTOR
+
+    if is_far_off(figures.high):
+        return Verdict("faulty", ("dependent",))
+    in_doubt = is_far_off(
+        figures.low if figures.high > FAULT_FACTOR * figures.low else figures.real
+    )
+    return Verdict("uncertain" if in_doubt else "healthy")
 
 
 def has_count_cause(causes: Iterable[Cause]) -> bool:

@@ -9,6 +9,7 @@ from pgsample import defaults
 from pgsample.arrays import Integers
 from pgsample.diagnosis.columns.column_report import ColumnReport, column_report
 from pgsample.diagnosis.columns.column_sample import CountedColumn
+from pgsample.diagnosis.columns.dependence import Dependence
 from pgsample.estimation.forecast.population import Population
 from pgsample.estimation.forecast.prediction import predict
 from pgsample.estimation.planner.value_classes import ValueClasses
@@ -38,6 +39,7 @@ class ModelledColumn(CountedColumn):
     seed: int
     autoanalyze: Autoanalyze | None  # None if the stored figures are plainly right
     page_map: tuple[tuple[int, ...], ...]  # empty unless it was asked for
+    dependence: Dependence | None = None  # of a group that was asked about
 
     def predict(self, sample_size: int, *, two_stage: bool = True) -> Runs:
         # Without an order, ANALYZE tracks twice the target of values. What it makes of more is not
@@ -90,4 +92,6 @@ def judged_count(column: CountedColumn, n_distinct: float | None) -> float:
     if figure is not None:
         return figure
     assert isinstance(column, ModelledColumn)
+    if column.dependence and not column.statistics:  # nothing will be stored, so any doubt is ours
+        return column.count.estimate
     return column.runs.two_stage.spread.median

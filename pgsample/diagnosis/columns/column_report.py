@@ -25,9 +25,9 @@ class Impact:
 
     Attributes
     ----------
-    severity : the factor that `--fail-over` goes by: the error of the count, or of a single value
+    severity : the factor that `--fail-over` goes by: the error of the count, or of a look-up
     gain : the most that the remedy improves an estimate, as a factor; under 2, it raises no alarm
-    remedy : "analyze", "target", "override" or "both"; None if none is harmless and of use
+    remedy : "analyze", "target", "override", "both" or "statistics"; None if none is of use
     target : the remedy's statistics target
     override : its override, as a count
     resets_override : whether it removes the column's override

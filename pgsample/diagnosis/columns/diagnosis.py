@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pgsample.diagnosis.columns.column_model import ModelledColumn
 from pgsample.diagnosis.columns.column_report import ColumnReport, Impact, column_report
 from pgsample.diagnosis.columns.column_sample import CountedColumn
+from pgsample.diagnosis.columns.group_prognosis import GroupPrognosis
 from pgsample.diagnosis.columns.prognosis import Prognosis
 from pgsample.diagnosis.columns.value_faults import ValueFault, value_fault
 from pgsample.estimation.planner.outcomes import UNDERESTIMATE_FACTOR, Estimates, Outcome, class_at
@@ -18,7 +19,13 @@ from pgsample.estimation.planner.weighing import (
     gain,
 )
 from pgsample.estimation.runs import SamplerRuns
-from pgsample.estimation.verdict import CURED_BY_ANALYZE, FAULT_FACTOR, has_count_cause
+from pgsample.estimation.verdict import (
+    CURED_BY_ANALYZE,
+    FAULT_FACTOR,
+    factor_apart,
+    has_count_cause,
+    judge_group,
+)
 
 # A table smaller than this is read quickly by any plan.
 _FEWEST_ROWS_FOR_STATISTICS = 1000
@@ -111,6 +118,40 @@ class Diagnosis:
         return class_at(look_ups.classes, values, 0.5)
 
 
+@dataclass(frozen=True)
+class GroupDiagnosis(Diagnosis):
+    """The verdict on the figures that the planner makes up for a group from its members'."""
+
+    prognosis: GroupPrognosis
+
+    def remedy(self, choices: Choices) -> Remedy | None:
+        if not self.prognosis.coverage.can_be_built:
+            return None
+        found = best_for_count(choices, self.start)
+        return found if found and gain(self.start, found.outcome) >= FAULT_FACTOR else None
+
+    def report(self, remedy: Remedy | None) -> ColumnReport:
+        """The verdict, with the impact of that remedy, or of a plain object if there is none."""
+        figures, after = self.prognosis.dependence.figures, None
+        if self.prognosis.coverage.can_be_built:
+            after = remedy.outcome if remedy else self.prognosis.after()
+        impact = Impact(
+            severity=round(figures.error_at(figures.real), 3),
+            gain=round(gain(self.start, remedy.outcome), 3) if remedy else 1.0,
+            remedy=remedy.kind if remedy else None,
+            target=remedy.target if remedy else None,
+            override=None,
+            resets_override=False,
+            before=self.start.estimates(None),
+            after=after.estimates(None) if after else None,
+            look_up_rows=figures.real_look_up_rows if figures.look_up_rows else None,
+            frequent_rows=None,
+            parameter_loses=False,
+            scale_factor=None,
+        )
+        return replace(self.verdict, impact=impact)
+
+
 def diagnose(
     column: ModelledColumn,
     *,
@@ -134,6 +175,11 @@ def diagnose(
         other_cause=other_cause,
         due=bool(column.autoanalyze and column.autoanalyze.due),
     )
+    # An object's own wrong count comes first, since the planner goes by that.
+    if column.dependence and not (verdict.causes and column.n_distinct is not None):
+        of_group = _diagnose_group(column, verdict)
+        if of_group.verdict.causes or not column.statistics:
+            return of_group
     start = prognosis.after() if n_distinct is None else prognosis.today
     return Diagnosis(prognosis, verdict, start, fault)
 
@@ -159,6 +205,17 @@ def fault_in(column: CountedColumn, *, next_analyze: bool = False) -> ColumnRepo
         return None
     report = full_report(diagnose(column, next_analyze=next_analyze))
     return None if report.status == "healthy" else report
+
+
+def _diagnose_group(column: ModelledColumn, of_count: ColumnReport) -> GroupDiagnosis:
+    prognosis = GroupPrognosis(column)
+    verdict, figure = judge_group(prognosis.dependence.figures), prognosis.dependence.figures.groups
+    report = replace(of_count, status=verdict.status, causes=verdict.causes)
+    if figure is not None:
+        error = factor_apart(figure, column.count.estimate)
+        stored = figure if all(column.member_stats) else None
+        report = replace(report, stored=stored, judged=figure, error=error)
+    return GroupDiagnosis(prognosis, report, prognosis.today)
 
 
 def _needs_statistics(prognosis: Prognosis) -> bool:

@@ -6,16 +6,19 @@ from functools import cache, partial
 
 from pgsample.diagnosis.columns.column_model import LookUps, ModelledColumn
 from pgsample.diagnosis.columns.column_sample import CountedColumn, sample_columns
+from pgsample.diagnosis.columns.dependence import is_cleared, measure_dependence
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn
 from pgsample.diagnosis.columns.value_watch import ValueWatch
 from pgsample.diagnosis.distinct.rounds import GoodEnough
 from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.counts import DistinctCount
+from pgsample.estimation.distinct.page_estimate import PageEstimate
 from pgsample.estimation.distinct.page_map import page_map
 from pgsample.estimation.distinct.page_model.sample import PageSample
 from pgsample.estimation.forecast.mixture import fit_mixture
 from pgsample.estimation.forecast.population import fit_population
 from pgsample.estimation.planner.value_classes import value_classes
+from pgsample.estimation.verdict import judge_group
 from pgsample.postgres.catalog.autovacuum import read_autoanalyze
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.heap.codes import read_codes
@@ -44,11 +47,17 @@ def examine_columns(
     """
     watch = ValueWatch(reader, columns)
     autoanalyze = cache(partial(read_autoanalyze, reader.snapshot, reader.table))
+    judged = {each.column: each for each in columns}
+
+    def is_settled(column: Column, estimate: PageEstimate) -> bool:
+        is_clear = not model_all and is_cleared(judged[column], estimate.low)
+        return is_clear or good_enough(column, estimate)
+
     for counted, sample in sample_columns(
         reader,
         columns,
         settings,
-        good_enough,
+        is_settled,
         with_constraints=with_constraints,
         fewest_pages=fewest_pages,
         in_doubt=watch.in_doubt,
@@ -56,9 +65,13 @@ def examine_columns(
         column = counted.column
         count, single = revise(column, counted.count), watch.faulty_values(column, sample)
         counted = replace(counted, count=count, values_in_doubt=watch.in_doubt(column, sample))
+        dependence = measure_dependence(reader, counted, sample, settings)
+        status = judge_group(dependence.figures).status if dependence else "healthy"
+        if status == "uncertain":
+            counted = replace(counted, values_in_doubt=True)
         figures = [counted.n_distinct, *([counted.override] if counted.override else [])]
         is_right = all(map(counted.is_plainly_right, figures)) and not len(single)
-        if is_right and not model_all:
+        if is_right and status == "healthy" and not model_all:
             yield counted
             continue
         mixture, look_ups = fit_mixture(sample, count.estimate), None
@@ -75,6 +88,7 @@ def examine_columns(
             autoanalyze=None if is_right else autoanalyze(),
             seed=settings.seed,
             page_map=page_map(sample) if with_page_map else (),
+            dependence=dependence,
         )
 
 

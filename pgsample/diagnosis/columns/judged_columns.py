@@ -1,11 +1,12 @@
 """The columns and groups of columns to judge, each with what the planner believes of it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pgsample.arguments import as_list
 from pgsample.estimation.analyze.n_distinct import as_count
 from pgsample.estimation.verdict import in_effect
+from pgsample.postgres.catalog.coverage import Coverage, read_coverage
 from pgsample.postgres.catalog.groups import StatisticsObject, read_groups
 from pgsample.postgres.catalog.selection import ColumnNames, choose_countables, find_column
 from pgsample.postgres.catalog.stored import PgStats, read_stored
@@ -23,6 +24,12 @@ class JudgedColumn:
     statistics: StatisticsObject | None = None  # that keeps a group's figure
     stats: PgStats | None = None  # a column's row of pg_stats, without its values
     queried: bool = False  # the workload filters, joins or groups by it
+    coverage: Coverage | None = None  # of a group that was asked about
+    member_stats: tuple[PgStats | None, ...] = ()  # of the same
+
+    @property
+    def is_analyzed(self) -> bool:
+        return self.n_distinct is not None or any(self.member_stats)
 
     @property
     def override(self) -> float | None:
@@ -100,17 +107,24 @@ def choose_judged_columns(
     table = reader.table
     chosen = named_columns(table, names)
     if groups:
-        chosen += choose_countables(reader.snapshot, table, None, groups, ())
+        # The order of a group's columns makes no other group.
+        for group in choose_countables(reader.snapshot, table, None, groups, ()):
+            if all({*group.members} != {*other.members} for other in chosen):
+                chosen.append(group)
     chosen = chosen or [*table.columns, *_readable_expressions(table)]
     stored = read_stored(reader.snapshot, table)
     kept = {
         frozenset(g.column.members): JudgedColumn(table, g.column, g.stored, g.statistics)
         for g in read_groups(reader.snapshot, table, table.columns)
     }
+    chosen = [kept[key].column if (key := frozenset(c.members)) in kept else c for c in chosen]
+    coverage = read_coverage(reader.snapshot, table, [c for c in chosen if c.members])
 
     def judged(column: Column) -> JudgedColumn:
         if column.members:
-            return kept.get(frozenset(column.members), JudgedColumn(table, column, None))
+            group = kept.get(frozenset(column.members), JudgedColumn(table, column, None))
+            stats = tuple(stored.get(member.name) for member in group.column.members)
+            return replace(group, coverage=coverage[group.column], member_stats=stats)
         row = stored.get(column.name)
         return JudgedColumn(table, column, row.n_distinct if row else None, stats=row)
 

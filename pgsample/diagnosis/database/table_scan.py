@@ -102,7 +102,7 @@ def look_at_table(
     return replace(
         before,
         table=reader.table,
-        analyzed=any(column.n_distinct is not None for column in chosen),
+        analyzed=any(column.is_analyzed for column in chosen),
         columns=tuple(found),
         in_doubt=in_doubt,
         to_read_fully=frozenset(to_read_fully),

@@ -19,9 +19,17 @@ DeclineReason = Literal[
     "turned_out_harmful",
     "slows_a_query",
     "not_measured",
+    "no_object_possible",
+    "no_create_privilege",
 ]
 # For these, to leave the column alone is the right result, and no failure.
-DELIBERATE_REASONS = ("would_harm", "override_in_effect", "no_target_suffices", "slows_a_query")
+DELIBERATE_REASONS = (
+    "would_harm",
+    "override_in_effect",
+    "no_target_suffices",
+    "slows_a_query",
+    "no_object_possible",
+)
 
 
 @dataclass(frozen=True)
@@ -35,7 +43,7 @@ class Correction:
     inherited : whether the figure covers the table's children or partitions too
     rows : the table's rows
     diagnosis : what is wrong, or would be after the next ANALYZE; its `impact` is this remedy's
-    remedy : "analyze", "target", "override", or "both" of those two
+    remedy : "analyze", "target", "override", "both" of those two, or new "statistics"
     n_distinct : the new option, negative for a fraction of the rows
     first_half_share : the share of the values in the earlier half of the rows, if it was measured
     target : the new statistics target
@@ -49,6 +57,7 @@ class Correction:
     drifts_at_rows : the table's rows at which the override will be 2x off, if that is in sight
     analyze_pages : the pages that each later ANALYZE of the table reads
     analyze_pages_before : the pages that it reads today
+    statistics : the name of the statistics object that is created, in the table's schema
     """
 
     table: str
@@ -70,6 +79,7 @@ class Correction:
     drifts_at_rows: int | None = None
     analyze_pages: int = 0
     analyze_pages_before: int = 0
+    statistics: str | None = None
 
 
 @dataclass(frozen=True)

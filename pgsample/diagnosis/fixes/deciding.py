@@ -124,6 +124,8 @@ def _decide(result: TableResult, request: Request) -> list[Decision]:
             column, next_analyze=not result.analyzed, single_values=not request.settings.target
         ):
             decisions.append(choose_remedy(fault, policy))
+        elif column.column.members and not column.statistics:
+            continue  # ANALYZE stores nothing for it
         elif request.settings.target and isinstance(column, ModelledColumn) and column.own_target:
             # With another target, both the stored figure and the next one have to be right.
             decisions.append(replace(choose_protection(column, policy, None), protects=False))

@@ -93,4 +93,5 @@ def _correction(
         drifts_at_rows=written.lasting.drifts_at_rows if written else None,
         analyze_pages=min(size, table.pages),
         analyze_pages_before=min(table.sample_size(), table.pages),
+        statistics=cure.new_statistics.name if cure.new_statistics else None,
     )

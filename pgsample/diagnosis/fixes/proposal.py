@@ -44,6 +44,7 @@ class Proposal:
             statistics=column.statistics,
             n_distinct=written.lasting.n_distinct if written else reset,
             target=remedy.target if remedy else None,
+            new_statistics=decision.new_statistics,
         )
 
     def changes(self) -> list[ColumnChange]:

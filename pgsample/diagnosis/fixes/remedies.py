@@ -7,7 +7,12 @@ from dataclasses import dataclass, replace
 from pgsample import defaults
 from pgsample.diagnosis.columns.column_model import ModelledColumn
 from pgsample.diagnosis.columns.column_sample import CountedColumn
-from pgsample.diagnosis.columns.diagnosis import Diagnosis, diagnose, diagnose_figure
+from pgsample.diagnosis.columns.diagnosis import (
+    Diagnosis,
+    GroupDiagnosis,
+    diagnose,
+    diagnose_figure,
+)
 from pgsample.diagnosis.columns.prognosis import Prognosis
 from pgsample.diagnosis.fixes.corrections import DeclineReason
 from pgsample.estimation.planner.weighing import TIE, Choices, Remedy, best_for_keeping, gain
@@ -17,6 +22,7 @@ from pgsample.estimation.verdict import (
     has_count_cause,
     is_close,
 )
+from pgsample.postgres.catalog.coverage import NewStatistics
 from pgsample.postgres.catalog.tables import ROWS_PER_TARGET
 
 
@@ -43,6 +49,11 @@ class Decision:
     @property
     def column(self) -> ModelledColumn:
         return self.diagnosis.prognosis.column
+
+    @property
+    def new_statistics(self) -> NewStatistics | None:
+        coverage, remedy = self.column.coverage, self.remedy
+        return coverage.lacking if coverage and remedy and remedy.creates_statistics else None
 
     @property
     def sample_size(self) -> int:
@@ -78,6 +89,11 @@ def choose_remedy(found: Diagnosis, policy: Policy, sample_size: int | None = No
     if not verdict.causes:
         return Decision(found, reason="interval_too_wide")
     choices = _choices(found.prognosis, policy, sample_size)
+    if isinstance(found, GroupDiagnosis):
+        if obstacle := found.prognosis.coverage.obstacle:
+            return Decision(found, reason=obstacle)
+        remedy = found.remedy(choices)
+        return Decision(found, remedy, None if remedy else "would_harm")
     is_loose = bool(column.count.at_least) and not is_close(
         column.count.estimate, column.count.low, column.count.high
     )

@@ -4,14 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from pgsample.diagnosis.columns.dependence import group_statistics
+from pgsample.diagnosis.columns.group_prognosis import GroupPrognosis
 from pgsample.diagnosis.fixes.proposal import Proposal
 from pgsample.diagnosis.fixes.reanalysis import key_of, sample_sizes
 from pgsample.diagnosis.fixes.remedies import Decision
 from pgsample.estimation.analyze.n_distinct import as_count
 from pgsample.estimation.planner.outcomes import Outcome
-from pgsample.estimation.planner.weighing import HARMLESS_BEYOND_NOISE, gain
+from pgsample.estimation.planner.weighing import HARMLESS_BEYOND_NOISE, gain, spares_group
 from pgsample.postgres.connection.server import Server
-from pgsample.postgres.maintenance.applying import read_back
+from pgsample.postgres.maintenance.applying import ReadBack, read_back
 
 # One ANALYZE may fall short of the mean run by this factor.
 _MOST_SHORTFALL = 1.5
@@ -29,6 +31,8 @@ class Measurement:
     def is_harmful(self) -> bool:
         """Whether look-ups got worse. Without statistics before, there was nothing to spoil."""
         before = self.decision.diagnosis.prognosis.today
+        if self.decision.new_statistics:
+            return not spares_group(self.outcome, before, _MOST_SHORTFALL)
         may_harm = not self.decision.forced and self.decision.column.n_distinct is not None
         return may_harm and not HARMLESS_BEYOND_NOISE.allows(self.outcome, before)
 
@@ -53,8 +57,12 @@ def measure_stored(server: Server, decisions: Iterable[Decision]) -> dict[Decisi
     for own in of_table.values():
         columns = [decision.column for decision in own]
         with_lists = [c.column for c in columns if c.look_ups and c.look_ups.listed is not None]
-        stored = read_back(server, columns[0].table, with_lists)
+        groups = [c.column for c in columns if c.dependence]
+        stored = read_back(server, columns[0].table, with_lists, groups)
         for decision, column in zip(own, columns, strict=True):
+            if isinstance(decision.diagnosis.prognosis, GroupPrognosis):
+                found[decision] = _measure_group(decision, decision.diagnosis.prognosis, stored)
+                continue
             name, rows = column.column.name, stored.rows or column.rows
             n_distinct, listed = stored.n_distinct.get(name), stored.listed.get(column.column)
             outcome = decision.diagnosis.prognosis.stored(
@@ -63,6 +71,17 @@ def measure_stored(server: Server, decisions: Iterable[Decision]) -> dict[Decisi
             count = None if n_distinct is None else round(as_count(n_distinct, rows))
             found[decision] = Measurement(decision, count, outcome)
     return found
+
+
+def _measure_group(decision: Decision, prognosis: GroupPrognosis, stored: ReadBack) -> Measurement:
+    group, figures = decision.column.column, stored.groups[decision.column.column]
+    if figures.hidden:
+        return Measurement(
+            decision, None, decision.remedy.outcome if decision.remedy else prognosis.today
+        )
+    stats = [stored.stats.get(member.name) for member in group.members]
+    planner = group_statistics(group, stored.rows or decision.column.rows, stats, figures)
+    return Measurement(decision, planner.groups(), prognosis.outcome([planner]))
 
 
 def harmed(proposal: Proposal, measured: Mapping[Decision, Measurement]) -> list[Decision]:

@@ -22,7 +22,8 @@ _LONG_TAIL = 50  # values
 class Estimates:
     """What the planner expects of a column, and its errors as geometric means of factors.
 
-    The figures for look-ups are None for a group, and for a parent, whose partitions serve those.
+    The figures for look-ups are None for a parent, whose partitions serve those. A group has them
+    only if its columns are dependent, and only by value: for a combination of the mean size.
 
     Attributes
     ----------
@@ -56,6 +57,7 @@ class Outcome:
     expected: Reals | None = None  # rows, for a typical value of each class
     underestimate_chance: Reals | None = None  # for a value of each class
     unlisted: Reals | None = None  # the values of each class that the list lacks
+    combination_rows: int | None = None  # for an equality on each column of a group
 
     @property
     def errors(self) -> Reals:
@@ -77,6 +79,9 @@ class Outcome:
     def estimates(self, example: int | None) -> Estimates:
         """The figures that users see. `example` is a class; None is any value not listed."""
         groups = Estimates(self.count, _factor(self.groups))
+        if each := self.combination_rows:
+            error = _factor(self.by_value)
+            return replace(groups, by_value_error=error, look_up_rows=each, parameter_rows=each)
         if self.expected is None:
             return groups
         rows = self.statistics.unlisted_rows() if example is None else self.expected[example]

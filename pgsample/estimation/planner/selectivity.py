@@ -50,10 +50,12 @@ class PlannerStatistics:
         share = self.unlisted_share / np.maximum(self._distinct() - self.listed, 1)
         return whole_rows(self.rows * np.minimum(share, self.least_frequency))
 
+    def parameter_share(self) -> Reals:
+        """Of the rows, for `c = $1` or a subquery; mirrors var_eq_non_const."""
+        return np.minimum((1 - self.null_frac) / self._distinct(), self.greatest_frequency)
+
     def parameter_rows(self) -> Reals:
-        """For `c = $1` or a subquery; mirrors var_eq_non_const."""
-        share = (1 - self.null_frac) / self._distinct()
-        return whole_rows(self.rows * np.minimum(share, self.greatest_frequency))
+        return whole_rows(self.rows * self.parameter_share())
 
 
 def whole_rows(rows: float | Reals) -> Reals:

@@ -13,7 +13,7 @@ from pgsample.arrays import Reals
 from pgsample.estimation.planner.outcomes import Outcome
 from pgsample.estimation.verdict import CLOSE_FACTOR, FAULT_FACTOR
 
-RemedyKind = Literal["analyze", "target", "override", "both"]
+RemedyKind = Literal["analyze", "target", "override", "both", "statistics"]
 
 REMEDY_TARGETS = (2, 5, 10, 20, 50, 100, 200, 500, 1000)
 _SHARE_OF_BEST = 0.9
@@ -53,9 +53,12 @@ class Remedy:
     override: int | None  # a new one, as a count
     resets_override: bool
     outcome: Outcome
+    creates_statistics: bool = False  # then `target` is the new object's
 
     @property
     def kind(self) -> RemedyKind:
+        if self.creates_statistics:
+            return "statistics"
         if self.override is None:
             return "analyze" if self.target is None else "target"
         return "override" if self.target is None else "both"
@@ -76,22 +79,27 @@ class Choices:
     # Whether today's statistics are unlike a fresh ANALYZE's, and so must be spared as well.
     spares_today: bool = True
     may_change_nothing: bool = True  # else another ANALYZE would only try its luck again
+    creates_statistics: bool = False  # every remedy does, for a group that lacks an object
 
-    def unchanged(self) -> Remedy:
-        return Remedy(None, None, False, self.outcome(None, self.override))
+    def unchanged(self, target: int | None = None) -> Remedy:
+        """The remedy that leaves any override as it is."""
+        outcome = self.outcome(target, self.override)
+        return Remedy(target, None, False, outcome, self.creates_statistics)
 
     def true_count(self) -> Remedy:
         return Remedy(None, self.real, False, self.outcome(None, self.real))
 
     def is_harmless(self, remedy: Remedy) -> bool:
         """Whether it spares look-ups. Against `today` alone, stale figures would excuse any."""
+        if self.creates_statistics:
+            return spares_group(remedy.outcome, self.today, CLOSE_FACTOR)
         spares = not self.spares_today or HARMLESS_BEYOND_NOISE.allows(remedy.outcome, self.today)
         return spares and HARMLESS.allows(remedy.outcome, self.fresh)
 
     def harmless_at(self, target: int | None, *, new_overrides: bool = True) -> list[Remedy]:
         """The harmless remedies with that target, those that change the least first."""
-        found = [Remedy(target, None, False, self.outcome(target, self.override))]
-        found = found if target or self.may_change_nothing else []
+        is_open = target or self.may_change_nothing or self.creates_statistics
+        found = [self.unchanged(target)] if is_open else []
         plain = self.outcome(target, None)
         if self.override and self.may_reset:
             found.append(Remedy(target, None, True, plain))
@@ -100,6 +108,11 @@ class Choices:
             allowed = (count for count in counts if self.counts[0] <= count <= self.counts[1])
             found += [Remedy(target, n, False, self.outcome(target, n)) for n in allowed]
         return list(filter(self.is_harmless, found))
+
+
+def spares_group(outcome: Outcome, before: Outcome, factor: float) -> bool:
+    """Whether no estimate gets worse by that factor. A new object's count replaces the product."""
+    return bool((outcome.errors <= before.errors + math.log(factor)).all())
 
 
 def gain(before: Outcome, after: Outcome) -> float:

@@ -6,7 +6,13 @@ from collections.abc import Callable, Sequence
 from pgsample.diagnosis.columns.column_report import ColumnReport, Impact
 from pgsample.diagnosis.columns.judged_columns import PassedOver
 from pgsample.estimation.planner.outcomes import Estimates
-from pgsample.estimation.verdict import Cause, factor_apart, has_count_cause, has_value_cause
+from pgsample.estimation.verdict import (
+    DEPENDENT_FACTOR,
+    Cause,
+    factor_apart,
+    has_count_cause,
+    has_value_cause,
+)
 from pgsample.output.document import Document, Grid, Line, Paragraph, Tone
 from pgsample.output.wording import count, listing, plural, times
 
@@ -22,17 +28,20 @@ _ACTIONS = {
     "override": "An override",
     "target": "A statistics target of {}",
     "both": "A statistics target of {} with an override",
+    "statistics": "CREATE STATISTICS",
 }
 
 
 def error_text(column: ColumnReport) -> str:
     if column.distinct is None or column.error is None or column.status == "unknown":
         return "-"
-    if column.status == "healthy":
+    if column.status == "healthy" and not is_off_but_independent(column):
         return "ok"
     impact, is_count = column.impact, has_count_cause(column.causes)
     if "no_statistics" in column.causes and not is_count:
         return "-"
+    if impact and "dependent" in column.causes and column.error < DEPENDENT_FACTOR:
+        return f"{times(impact.severity)} low"
     is_worse = impact and (not is_count or impact.severity > round(column.error, 3))
     if impact and is_worse and has_value_cause(column.causes):
         return f"{times(impact.severity)} low"
@@ -40,6 +49,12 @@ def error_text(column: ColumnReport) -> str:
         return "none seen"
     direction = "low" if column.judged < column.distinct.estimate else "high"
     return f"{times(column.error)} {direction}" + ("?" if column.status == "uncertain" else "")
+
+
+def is_off_but_independent(column: ColumnReport) -> bool:
+    """Whether the planner is far off for a group, though no dependence is to blame."""
+    is_off = (column.error or 1) >= DEPENDENT_FACTOR
+    return bool(column.members) and column.status == "healthy" and is_off
 
 
 def cause_text(cause: Cause, column: ColumnReport) -> str:
@@ -58,6 +73,8 @@ def cause_text(cause: Cause, column: ColumnReport) -> str:
             return f"A value has {rows} rows, and is put at {expected} when ANALYZE misses it."
         how = "is new" if cause == "new_value" else "has grown"
         return f"A value that {how} since ANALYZE has {rows} rows, and is put at {expected}."
+    if cause == "dependent":
+        return _dependence_text(column)
     return {
         "no_statistics": "The planner has no statistics for it, and falls back on a fixed guess.",
         "layout": (
@@ -82,6 +99,18 @@ def cause_text(cause: Cause, column: ColumnReport) -> str:
     }[cause]
 
 
+def _dependence_text(column: ColumnReport) -> str:
+    impact, real = column.impact, column.distinct.estimate if column.distinct else 0
+    text = "These columns depend on each other, and the planner takes them to be independent."
+    wrong = [f"{count(column.judged)} groups for {count(real)}"] * ((column.error or 1) >= 2)
+    if impact and impact.look_up_rows and impact.before.look_up_rows:
+        wrong.append(
+            f"{plural(impact.before.look_up_rows, 'row')} where a look-up by all of them finds "
+            f"{count(impact.look_up_rows)}"
+        )
+    return f"{text} It expects {', and '.join(wrong)}." if wrong else text
+
+
 def fault_text(column: ColumnReport) -> str:
     """The causes, and then what `fix` would do."""
     return " ".join([*(cause_text(cause, column) for cause in column.causes), _advice(column)])
@@ -96,6 +125,7 @@ def remedy_words(impact: Impact | None) -> str:
         "override": "override",
         "target": target,
         "both": f"{target} + override",
+        "statistics": f"statistics + {target}" if impact.target else "statistics",
     }
     return "reset, " * impact.resets_override + words[impact.remedy] if impact.remedy else "none"
 
@@ -110,11 +140,16 @@ def share(part: float) -> str:
     return f"{part:.0%}"
 
 
+def look_ups_error(estimates: Estimates) -> float | None:
+    """By row, or for a group by value."""
+    return estimates.by_row_error or estimates.by_value_error
+
+
 def trade_text(before: Estimates, after: Estimates) -> str:
     """The errors before and after, as a clause."""
     parts = [f"groups from {times(before.groups_error)} to {times(after.groups_error)} off"]
-    if before.by_row_error and after.by_row_error:
-        parts.append(f"look-ups from {times(before.by_row_error)} to {times(after.by_row_error)}")
+    if (old := look_ups_error(before)) and (new := look_ups_error(after)):
+        parts.append(f"look-ups from {times(old)} to {times(new)}")
     was, now = share(before.underestimated or 0), share(after.underestimated or 0)
     if was != now:
         parts.append(f"the rows whose value is put 10x too low from {was} to {now}")
@@ -167,16 +202,25 @@ def _advice(column: ColumnReport) -> str:
         return "ANALYZE skips it, as its statistics target is 0: SET STATISTICS -1, then ANALYZE."
     if column.status == "pending":
         return "Autovacuum is due to analyze the table, which will cure it."
+    if "dependent" in column.causes and not (impact and impact.after):
+        return "ANALYZE would fill no statistics object on them; pgsample fix tells why."
     if not (impact and impact.after):
         return "It takes no override, and no target up to 1,000 would improve it 2x."
     trade = trade_text(impact.before, impact.after)
     if impact.remedy is None:
-        return f"No harmless remedy would improve it 2x. The real count would take {trade}."
+        return f"No harmless remedy would improve it 2x. {turned_down(column)} would take {trade}."
     action = _ACTIONS[impact.remedy].format(impact.target)
+    if impact.remedy == "statistics" and impact.target:
+        action += f" with a target of {impact.target}"
     if impact.resets_override:
         action += ", once the override is reset,"
-    result = f"takes {trade}" if has_count_cause(column.causes) else "cures it"
+    result = f"takes {trade}" if has_count_cause(column.causes) or column.members else "cures it"
     return " ".join([f"{action} {result}.", *cautions(impact)])
+
+
+def turned_down(column: ColumnReport) -> str:
+    """The remedy that an impact shows where none is taken."""
+    return "A statistics object" if "dependent" in column.causes else "The real count"
 
 
 def passed_over_blocks(indexes: Sequence[PassedOver]) -> Document:

@@ -8,7 +8,15 @@ from pgsample.diagnosis.database.overrides import OverrideProblem
 from pgsample.diagnosis.fixes.corrections import Correction, Declined, Reanalyzed
 from pgsample.estimation.verdict import factor_apart, has_count_cause, has_value_cause, is_close
 from pgsample.output.document import Document, Grid, Heading, Line, Paragraph, Tone
-from pgsample.output.views.faults import cautions, change, remedy_words, trade_text
+from pgsample.output.views.faults import (
+    cause_text,
+    cautions,
+    change,
+    look_ups_error,
+    remedy_words,
+    trade_text,
+    turned_down,
+)
 from pgsample.output.views.scan import not_checked_blocks
 from pgsample.output.wording import count, count_range, listing, plural, table_label
 from pgsample.postgres.catalog.tables import ROWS_PER_TARGET
@@ -38,6 +46,20 @@ _WHY_NOT = {
     "turned_out_harmful": "Its ANALYZE made some look-ups worse, and was rolled back.",
     "slows_a_query": "Measured, each of its remedies made a query worse.",
     "not_measured": "Its trial ran out of time, or gave way to another session; try it again.",
+    "no_object_possible": (
+        "A statistics object takes at most 8 columns, each of a type that can be sorted, and "
+        "before PostgreSQL 15 it does not cover a plain parent's children."
+    ),
+    "no_create_privilege": (
+        "It needs a statistics object, and the table's owner may not create one in its schema; "
+        "GRANT CREATE ON SCHEMA, and then fix it again."
+    ),
+}
+_WHY_NOT_FOR_GROUPS = _WHY_NOT | {
+    "target_zero": (
+        "ANALYZE skips one of its columns, or the statistics object that covers them, as the "
+        "target is 0; SET STATISTICS -1 on that, and then fix it again."
+    ),
 }
 
 
@@ -105,7 +127,7 @@ def _line(fix: Fix, correction: Correction) -> Line:
     assert impact is not None
     before, after = impact.before, impact.after or impact.before
     cause = "kept right" if correction.protects else ", ".join(correction.diagnosis.causes)
-    look_ups = change(before.by_row_error, after.by_row_error)
+    look_ups = change(look_ups_error(before), look_ups_error(after))
     causes = correction.diagnosis.causes
     is_empty = impact.look_up_rows == 0
     if (is_empty or has_value_cause(causes)) and not has_count_cause(causes):
@@ -146,12 +168,14 @@ def _refusal(declined: Declined) -> str:
     found, real, impact = declined.diagnosis, declined.diagnosis.distinct, declined.diagnosis.impact
     assert real is not None
     whose = "The planner counts" if found.stored == found.judged else "ANALYZE would count"
-    text = (
-        f"Not mended. {whose} {count(found.judged)} values, of "
-        f"{count_range(real.estimate, real.low, real.high)}. {_WHY_NOT[declined.reason]}"
-    )
+    values = count_range(real.estimate, real.low, real.high)
+    fault = f"{whose} {count(found.judged)} values, of {values}."
+    if "dependent" in found.causes:
+        fault = cause_text("dependent", found)
+    why = (_WHY_NOT_FOR_GROUPS if found.members else _WHY_NOT)[declined.reason]
+    text = f"Not mended. {fault} {why}"
     if impact and impact.after and declined.reason in ("would_harm", "turned_out_harmful"):
-        verb = "It took" if impact.remedy else "The real count would take"
+        verb = "It took" if impact.remedy else f"{turned_down(found)} would take"
         text += f" {verb} {trade_text(impact.before, impact.after)}."
     if declined.helpful_target:
         text += f" A target of {declined.helpful_target} would help: to allow it, name it with -c."

@@ -8,7 +8,7 @@ from pgsample.output.charts import Figure
 from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph
 from pgsample.output.records import RecordTable, flattened
 from pgsample.output.views.faults import error_text, fault_text
-from pgsample.output.views.report import column_flags, table_figures
+from pgsample.output.views.report import column_flags, fix_command, table_figures
 from pgsample.output.wording import (
     chance,
     count,
@@ -52,7 +52,7 @@ def view(forecast: Forecast) -> Document:
     document += [
         Paragraph(fault_text(column), f"{column.name}:", "bad")
         for column in columns
-        if has_value_cause(column.causes) or "no_statistics" in column.causes
+        if has_value_cause(column.causes) or {"no_statistics", "dependent"} & {*column.causes}
     ]
     for column in columns:
         if _is_wrong(column, _now(forecast, column)) or len(columns) <= _ALWAYS_IN_FULL:
@@ -67,7 +67,7 @@ def view(forecast: Forecast) -> Document:
         again = f"pgsample forecast {table} {column_flags(loose)} --truth sketch"
         document.append(Command(again, "To be sure of the real count:"))
     if any(column.worth_acting_on for column in columns):
-        document.append(Command(f"pgsample fix {table}"))
+        document.append(fix_command(forecast.table, columns))
     return document
 
 

@@ -15,6 +15,7 @@ from pgsample.output.views.faults import (
     error_text,
     fault_text,
     hypothetical,
+    is_off_but_independent,
     passed_over_blocks,
 )
 from pgsample.output.wording import (
@@ -31,6 +32,10 @@ if TYPE_CHECKING:  # scan and fix share this wording, and must not wait for Numb
 
 _HEADERS = ("column", "stored", "ANALYZE", "uniform rows", "real count", "error", "cause")
 _MOST_HEALTHY_SHOWN = 20
+_INDEPENDENT = (
+    "The planner is off, but not because these columns depend on each other. It multiplies their "
+    "own counts, up to a tenth of the rows; a report on each tells whether those are right."
+)
 
 
 def view(report: Report) -> Document:
@@ -43,6 +48,7 @@ def view(report: Report) -> Document:
     if shown:
         document.append(Grid(_HEADERS, [_line(column) for column in shown], numeric=range(1, 6)))
     document += [Paragraph(fault_text(column), f"{column.name}:") for column in faulty]
+    document += [Paragraph(_INDEPENDENT, f"{c.name}:") for c in others if is_off_but_independent(c)]
     document += passed_over_blocks(report.passed_over)
     document.append(Paragraph(_summary(report, faulty, len(uncertain))))
     legend = (
@@ -57,7 +63,7 @@ def view(report: Report) -> Document:
     if faulty:
         document.append(Command(f"pgsample forecast {table}", "Would a higher target help?"))
     if any(column.worth_acting_on for column in faulty):
-        document.append(Command(f"pgsample fix {table}"))
+        document.append(fix_command(report.table, faulty))
     return document
 
 
@@ -82,6 +88,13 @@ def table_figures(columns: Sequence[ColumnReport], pictures: Sequence[Pictures])
         *estimates_figure([(column.name, column) for column in ranked]),
         *(f for c in ranked if c.name in drawn for f in column_figures(c.name, c, drawn[c.name])),
     ]
+
+
+def fix_command(table: str, columns: Iterable[ColumnReport]) -> Command:
+    """`fix` may not know of a dependent group unless it is named, and then the rest must be too."""
+    worth = [column for column in columns if column.worth_acting_on]
+    flags = f" {column_flags(worth)}" if any("dependent" in c.causes for c in worth) else ""
+    return Command(f"pgsample fix {shell_word(table)}{flags}")
 
 
 def column_flags(columns: Iterable[ColumnReport]) -> str:

@@ -17,6 +17,7 @@ from pgsample.errors import (
     UnsupportedError,
 )
 from pgsample.option_names import option
+from pgsample.postgres.catalog.coverage import StoredFigures, objects_query, stored_figures
 from pgsample.postgres.catalog.groups import groups_in, groups_query
 from pgsample.postgres.catalog.locks import (
     locks_taken,
@@ -40,6 +41,7 @@ class ReadBack:
     n_distinct: dict[str, float | None]
     stats: dict[str, PgStats]
     listed: dict[Column, Integers]  # the identities of the most common values
+    groups: dict[Column, StoredFigures]
 
 
 def fits_one_transaction(tables: Collection[Table]) -> bool:
@@ -84,7 +86,9 @@ def changed(server: Server, statements: Sequence[str], *, commit: bool) -> Itera
                 ) from None
 
 
-def read_back(server: Server, table: Table, with_lists: Sequence[Column]) -> ReadBack:
+def read_back(
+    server: Server, table: Table, with_lists: Sequence[Column], groups: Sequence[Column] = ()
+) -> ReadBack:
     """Read inside `changed`, where the search path is the user's and must not stand in for ours."""
 
     def fetch(query: Query) -> list[Any]:
@@ -94,8 +98,10 @@ def read_back(server: Server, table: Table, with_lists: Sequence[Column]) -> Rea
     stats = by_name(fetch(stored_query(server, table, with_values=False)))
     n_distinct: dict[str, float | None] = {name: row.n_distinct for name, row in stats.items()}
     if table.has_extended_statistics:
-        groups = groups_in(fetch(groups_query(table)), table.columns)
-        n_distinct |= {group.column.name: group.stored for group in groups}
+        kept = groups_in(fetch(groups_query(table)), table.columns)
+        n_distinct |= {group.column.name: group.stored for group in kept}
+    objects = fetch(objects_query(table)) if groups else []
+    figures = {group: stored_figures(objects, group) for group in groups}
     asked = [c for c in with_lists if c.name in stats and stats[c.name].most_common_freqs]
     try:
         listed = (
@@ -109,4 +115,4 @@ def read_back(server: Server, table: Table, with_lists: Sequence[Column]) -> Rea
         Query("SELECT reltuples::float8 FROM pg_class WHERE oid = $1::oid", [table.oid])
     )
     plain_parent = table.inherited and not table.partitioned
-    return ReadBack(None if plain_parent else rows, n_distinct, stats, listed)
+    return ReadBack(None if plain_parent else rows, n_distinct, stats, listed, figures)

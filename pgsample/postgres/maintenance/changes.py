@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pgsample.postgres.catalog.coverage import NewStatistics
 from pgsample.postgres.catalog.groups import StatisticsObject
 from pgsample.postgres.catalog.tables import Column, Table
 from pgsample.postgres.connection.server import Server
@@ -22,7 +23,7 @@ ANALYZE_ONLY_VERSION = 18
 class ColumnChange:
     """A new n_distinct option or target for a column; None leaves that setting as it is.
 
-    A group's target is that of its `statistics`.
+    A group's target is that of its `statistics`, or else of its `new_statistics`.
     """
 
     table: Table
@@ -34,11 +35,13 @@ class ColumnChange:
     target: int | None = None
     analyze: bool = True
     whole_table: bool = False  # ANALYZE names no columns, and so renews the indexes' expressions
+    new_statistics: NewStatistics | None = None  # to create on the group's columns
 
     @property
     def column_names(self) -> list[str]:
         """The columns that ANALYZE must renew for the figure to change."""
-        return [c.name for c in (self.statistics.columns if self.statistics else [self.column])]
+        columns = self.statistics.columns if self.statistics else self.column.members
+        return [c.name for c in columns or [self.column]]
 
 
 def option_name(inherited: bool) -> str:
@@ -49,6 +52,8 @@ def fix_statements(changes: Sequence[ColumnChange], *, atomic: bool) -> list[str
     statements = []
     for change in changes:
         option = change.option
+        if change.new_statistics:
+            statements.append(_create_statistics(change, change.new_statistics))
         if change.n_distinct == RESET:
             statements.append(_alter(change, f"RESET ({option})"))
         elif change.n_distinct is not None:
@@ -77,7 +82,10 @@ def undo_statements(server: Server, changes: Sequence[ColumnChange], *, atomic: 
                     f"{name} = {script_literal(text)}" for name, text in were.items()
                 )
                 statements.append(_alter(change, f"SET ({listed})"))
-        if change.target is not None:
+        if change.new_statistics:
+            name = script_name(change.table.schema, change.new_statistics.name)
+            statements.append(f"DROP STATISTICS IF EXISTS {name}")
+        if change.target is not None and (change.statistics or not change.new_statistics):
             was = (change.statistics or change.column).own_target
             statements.append(_set_target(change, -1 if was is None else was))
     return _then_analyze(statements, changes, atomic)
@@ -130,9 +138,19 @@ def _alter(change: ColumnChange, action: str) -> str:
     return f"ALTER TABLE ONLY {table} ALTER COLUMN {script_name(column)} {action}"
 
 
+def _create_statistics(change: ColumnChange, new: NewStatistics) -> str:
+    """IF NOT EXISTS lets a script that stopped midway be run again."""
+    table, columns = change.table, ", ".join(script_name(c.name) for c in change.column.members)
+    return (
+        f"CREATE STATISTICS IF NOT EXISTS {script_name(table.schema, new.name)} "
+        f"({', '.join(new.kinds)}) ON {columns} FROM {script_name(table.schema, table.name)}"
+    )
+
+
 def _set_target(change: ColumnChange, target: int) -> str:
-    if change.statistics:
-        name = script_name(change.statistics.schema, change.statistics.name)
+    if statistics := change.statistics or change.new_statistics:
+        schema = (change.statistics or change.table).schema
+        name = script_name(schema, statistics.name)
         return f"ALTER STATISTICS {name} SET STATISTICS {target:d}"
     if index := change.column.index:
         name = script_name(index.schema, index.name)
