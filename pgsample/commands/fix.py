@@ -45,7 +45,7 @@ from pgsample.postgres.maintenance.changes import (
     setting_statements,
     undo_statements,
 )
-from pgsample.workload.plans import Plan, current_plans, plan_statements
+from pgsample.workload.plans import Plan, current_plans
 from pgsample.workload.statements import Queries, Statement, statements_of
 
 

@@ -1,17 +1,21 @@
-"""The planner's choice for a user's statement, which is never executed."""
+"""The planner's choice for a user's statement."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from pgsample.errors import AccessError, ServerError
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.connection.session import Query, Session
+from pgsample.workload.cases import Case, without_values
 from pgsample.workload.statements import Statement
 
 # These messages name an object. Others may quote a constant of the statement.
 _NAMING_STATES = ("42P01", "42703", "42702", "42883", "42501", "3F000")
-_PARAMETERS = "It has parameters; put typical values in their place."
+_PARAMETERS = "No value was found for one of its parameters; put a typical one in its place."
+_ESTIMATES = ("Startup Cost", "Total Cost", "Plan Rows", "Plan Width", "Planned Partitions")
+_WRITING_NODES = ("ModifyTable", "LockRows")
 _PROBLEMS = {
     "42601": "It has a syntax error; end each statement with ; and fill in any placeholders.",
     "08P01": _PARAMETERS,
@@ -57,32 +61,75 @@ class Plan:
     problem: str | None = None
 
 
-def plan_statements(session: Session, statements: Sequence[Statement]) -> list[Plan]:
+@dataclass(frozen=True)
+class Planned:
+    """A plan, and what tells it from another."""
+
+    plan: Plan
+    shape: str = ""  # all of EXPLAIN's output but its estimates; it may hold data values
+    writes: bool = False
+
+
+def plan_cases(session: Session, cases: Sequence[Case]) -> list[Planned]:
     """The plans. The open transaction turns read-only: planning may call functions."""
     session.script(["SET TRANSACTION READ ONLY", "SAVEPOINT unlocked"])
-    return [_plan(session, statement) for statement in statements]
+    return [_plan(session, case) for case in cases]
 
 
-def _plan(session: Session, statement: Statement) -> Plan:
-    if not statement.can_be_planned:
-        return Plan(problem="It does not begin as a query does, so it was not sent.")
+def explained(session: Session, case: Case, options: str, **settings: str) -> Any:
+    """EXPLAIN's JSON. It takes `plan_cases` to have made the transaction read-only."""
+    # After options in parentheses the grammar admits no ANALYZE, and `fetch` uses the extended
+    # protocol, which admits no second statement.
+    sql = f"EXPLAIN ({options}, FORMAT JSON) {case.statement.sql}"
+    rows = session.fetch(Query(sql, list(case.values), settings))
+    if case.kind == "generic":
+        # Bound values are folded into the plan, so this takes the simple protocol. The server has
+        # just shown that the text is one statement.
+        try:
+            rows = session.script([sql])
+        finally:
+            session.script(["ROLLBACK TO unlocked"])
+    [([found, *_],)] = rows
+    return found
+
+
+def _plan(session: Session, case: Case) -> Planned:
+    def failed(problem: str) -> Planned:
+        return Planned(Plan(problem=problem))
+
+    if not case.statement.can_be_planned:
+        return failed("It does not begin as a query does, so it was not sent.")
     try:
-        # After options in parentheses the grammar admits no ANALYZE, and `fetch` uses the
-        # extended protocol, which admits no second statement.
-        [([found, *_],)] = session.fetch(Query(f"EXPLAIN (FORMAT JSON) {statement.sql}"))
+        found = explained(session, case, "GENERIC_PLAN" if case.kind == "generic" else "COSTS")
     except (ServerError, AccessError) as error:
         if error.sqlstate in _NAMING_STATES:
-            return Plan(problem=str(error))
+            return failed(str(error))
         unknown = f"The server cannot plan it (SQLSTATE {error.sqlstate}); try it in psql."
-        return Plan(problem=_PROBLEMS.get(error.sqlstate or "", unknown))
+        return failed(_PROBLEMS.get(error.sqlstate or "", unknown))
     except ValueError:
         found = None
     if not isinstance(found, dict):
-        return Plan(problem="A rule rewrites it to nothing that has a plan.")
-    return Plan(tuple(_nodes(found["Plan"], 0)))
+        return failed("A rule rewrites it to nothing that has a plan.")
+    steps = list(_steps(found["Plan"], 0))
+    shape = [
+        (depth, {key: value for key, value in step.items() if key not in (*_ESTIMATES, "Plans")})
+        for step, depth in steps
+    ]
+    return Planned(
+        Plan(tuple(_node(*each) for each in steps)),
+        # A change of cost alone can switch compilation on, which may take longer than the query.
+        repr([shape, found.get("JIT", {}).get("Options")]),
+        any(step["Node Type"] in _WRITING_NODES for step, _ in steps),
+    )
 
 
-def _nodes(node: dict[str, Any], depth: int) -> Iterator[PlanNode]:
+def _steps(step: dict[str, Any], depth: int) -> Iterator[tuple[dict[str, Any], int]]:
+    yield step, depth
+    for child in step.get("Plans", ()):
+        yield from _steps(child, depth + 1)
+
+
+def _node(node: dict[str, Any], depth: int) -> PlanNode:
     operation = node["Node Type"]
     if operation == "ModifyTable":
         operation = node["Operation"]
@@ -90,7 +137,7 @@ def _nodes(node: dict[str, Any], depth: int) -> Iterator[PlanNode]:
         operation += f" ({node['Join Type']})"
     elif node.get("Strategy", "Plain") != "Plain":
         operation += f" ({node['Strategy']})"
-    yield PlanNode(
+    return PlanNode(
         depth=depth,
         operation="Parallel " * node.get("Parallel Aware", False) + operation,
         table=node.get("Relation Name"),
@@ -98,10 +145,20 @@ def _nodes(node: dict[str, Any], depth: int) -> Iterator[PlanNode]:
         rows=round(node["Plan Rows"]),
         cost=node["Total Cost"],
     )
-    for child in node.get("Plans", ()):
-        yield from _nodes(child, depth + 1)
+
+
+@contextmanager
+def as_the_user(server: Server) -> Iterator[Session]:
+    """A read-only transaction in which the planner has the connection's own settings."""
+    session = server.session
+    with session.transaction(
+        ["BEGIN READ ONLY", *session.safe_settings(own=False), "SAVEPOINT unlocked"]
+    ):
+        yield session
 
 
 def current_plans(server: Server, statements: Sequence[Statement]) -> list[Plan]:
-    with server.session.transaction(["BEGIN READ ONLY", *server.session.safe_settings(own=False)]):
-        return plan_statements(server.session, statements)
+    """Today's plans; for a statement with parameters the generic one, if the server can show it."""
+    cases = [without_values(statement, server.major_version) for statement in statements]
+    with as_the_user(server) as session:
+        return [planned.plan for planned in plan_cases(session, cases)]

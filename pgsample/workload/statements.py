@@ -21,11 +21,15 @@ _TOKEN = re.compile(
       | [eE]'(?:[^'\\]|\\.|'')*+'?
       | '[^']*+'? | "[^"]*+"?
       | (?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?:(?P=tag)|\Z)
+      | \$(?P<parameter>\d{1,4})
       | \w[\w$]* | .""",
     re.VERBOSE | re.DOTALL,
 )
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _PLANNED = {"select", "with", "values", "table", "insert", "update", "delete", "merge", "("}
+# The second form is sqlc's and HugSQL's: "-- name: get_user :one".
+_NAME = re.compile(r"--[-\s]*(?::?name\b:?\s*(?P<declared>\S+)|(?P<title>.*?)[-\s]*\Z)")
+_LONGEST_NAME = 40
 _OWN_EXPLAIN = re.compile(
     r"(?i)explain\b\s*(?:\((?!\s*(?:select|with|values|table)\b)[\w\s,']*\)\s*"
     r"|(?:(?:analy[sz]e|verbose)\s+)*)"
@@ -45,10 +49,26 @@ class Statement:
         first = _TOKEN.match(self.sql)
         return first is not None and first[0].lower() in _PLANNED
 
+    @property
+    def label(self) -> str:
+        return self.name or f"line {self.line}"
+
+    def parameters(self) -> dict[int, str]:
+        """The number of each `$n`, and the word before its first use, in lower case."""
+        found: dict[int, str] = {}
+        word = ""
+        for token in _TOKEN.finditer(self.sql):
+            if token["parameter"]:
+                found.setdefault(int(token["parameter"]), word)
+            if not token["blank"] and token[0] != "(":
+                word = token[0].lower()
+        return found
+
 
 def split_statements(text: str) -> Iterator[Statement]:
     """The statements of a text. Comments become spaces, and a leading EXPLAIN is dropped."""
     tokens: list[str] = []
+    comments: list[str] = []  # the last block of comment lines before the statement
     at, line, counted_to = 0, 1, 0
     while True:
         token = _TOKEN.match(text, at)
@@ -56,10 +76,16 @@ def split_statements(text: str) -> Iterator[Statement]:
             if tokens:
                 sql = "".join(tokens)
                 explain = _OWN_EXPLAIN.match(sql)
-                yield Statement(line, sql[explain.end() :] if explain else sql)
+                yield Statement(line, sql[explain.end() :] if explain else sql, _name_in(comments))
             if token is None:
                 return
-            tokens = []
+            tokens, comments = [], []
+        elif not tokens and token[0].startswith("--"):
+            before = text[max(at - 200, 0) : at].rstrip(" \t")
+            if re.search(r"\n\s*\n\Z", before):
+                comments = []
+            if not before or before.endswith(("\n", "\r")):  # else it ends an earlier statement
+                comments.append(token[0])
         elif token["blank"] or token["comment"]:
             # A line break between two quoted strings joins them, so it has to stay.
             tokens += ["\n" if "\n" in token[0] else " "] if tokens else []
@@ -68,6 +94,12 @@ def split_statements(text: str) -> Iterator[Statement]:
                 line, counted_to = line + text.count("\n", counted_to, at), at
             tokens.append(token[0])
         at = _comment_end(text, at) if token["comment"] else token.end()
+
+
+def _name_in(comments: Iterable[str]) -> str | None:
+    found = [match for comment in comments if (match := _NAME.match(comment[:200]))]
+    names = (match[kind] for kind in ("declared", "title") for match in found)
+    return next((name[:_LONGEST_NAME] for name in names if name), None)
 
 
 def _comment_end(text: str, start: int) -> int:

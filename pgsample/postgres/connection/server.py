@@ -38,6 +38,7 @@ class Server:
         self.major_version = session.connection.info.server_version // 10_000
         self.encoding = session.connection.info.parameter_status("server_encoding")
         self.jobs = self.limits.jobs if connect and not is_worker else 1
+        self.may_open_helper = self.jobs > 1
         self.type_rows: dict[int, Any] = {}  # a command's tables share most of their types
         self._connect = connect
         self._is_worker = is_worker

@@ -1,7 +1,7 @@
 """Run a fix in one transaction, and read back what it stored."""
 
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -62,13 +62,24 @@ def _heaps(tables: Collection[Table]) -> list[Heap]:
 
 
 @contextmanager
-def changed(server: Server, statements: Sequence[str], *, commit: bool) -> Iterator[None]:
-    """A transaction that has run `statements`. It is kept only if `commit` and nothing fails."""
+def changed(
+    server: Server,
+    statements: Sequence[str],
+    *,
+    commit: bool,
+    check: Callable[[], None] | None = None,
+) -> Iterator[None]:
+    """A transaction that has run `statements`. It is kept only if `commit` and nothing fails.
+
+    `check` is called before each statement.
+    """
     session = server.session
     with session.transaction(["BEGIN READ WRITE", *session.safe_settings(own=False)]):
         try:
             for done, statement in enumerate(statements):
                 server.check_in("Changing statistics", done, len(statements))
+                if check:
+                    check()
                 session.execute(Query(statement))
             session.script(["SAVEPOINT unlocked"])
             yield

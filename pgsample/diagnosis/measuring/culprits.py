@@ -1,0 +1,147 @@
+"""Find the correction that makes a query slower, and put another in its place or drop it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from pgsample.diagnosis.fixes.alternatives import alternatives
+from pgsample.diagnosis.fixes.corrections import DeclineReason
+from pgsample.diagnosis.fixes.deciding import Request
+from pgsample.diagnosis.fixes.override_form import write_overrides
+from pgsample.diagnosis.fixes.proposal import Proposal
+from pgsample.diagnosis.fixes.reanalysis import ColumnKey, key_of
+from pgsample.diagnosis.fixes.remedies import Decision
+from pgsample.diagnosis.measuring.queries import Queries
+from pgsample.diagnosis.measuring.trials import Trials
+from pgsample.postgres.catalog.tables import Table
+from pgsample.postgres.connection.server import Server
+from pgsample.workload.cases import Case
+
+# A query that the whole fix slows this often, and no part of it reliably, depends on ANALYZE's luck.
+_MOST_RELAPSES = 2
+
+
+@dataclass(frozen=True)
+class Setback:
+    """A correction that was measured, and not kept as it was proposed.
+
+    Attributes
+    ----------
+    table : the table's name, as SQL would write it
+    column : the column's name; None for the table's first ANALYZE
+    query : the name or line of the query that it made slower; None if its trial took too long
+    outcome : "replaced" by another remedy, or "dropped"
+    """
+
+    table: str
+    column: str | None
+    query: str | None
+    outcome: str
+
+
+@dataclass
+class Culprits:
+    """Takes from a proposal what the trials speak against."""
+
+    server: Server
+    found: Proposal
+    request: Request
+    workload: Workload
+    queries: Queries
+    trials: Trials
+    statements_of: Callable[[Proposal], Sequence[str]]
+    setbacks: list[Setback] = field(default_factory=list)
+    _untried: dict[ColumnKey, list[Decision]] = field(default_factory=dict)
+    _relapses: dict[Case, int] = field(default_factory=dict)
+
+    def clear(self, slower: Sequence[Case]) -> None:
+        """Change the proposal for each query in turn. Every call brings the end nearer."""
+        at_start = list(self.found.cures)
+        for case in slower:
+            relapses = self._relapses[case] = self._relapses.get(case, -1) + 1
+            if relapses >= _MOST_RELAPSES or not self._suspects(case, at_start):
+                # One whose plan has moved with no correction on its tables can be spared no other way.
+                self._drop_all(case, everywhere=relapses > _MOST_RELAPSES)
+                continue
+            is_proved = self._suspects(case) == self._suspects(case, at_start)
+            while (suspects := self._suspects(case)) and (is_proved or self._slows(suspects, case)):
+                alone = (
+                    each for each in suspects if len(suspects) > 1 and self._slows([each], case)
+                )
+                self._replace_or_drop(next(alone, suspects[0]), suspects, case)
+                is_proved = False
+
+    def shorten(self) -> None:
+        """Give up what takes ANALYZE longest."""
+        found = self.found
+        if found.cures:
+            self._drop(max(found.cures, key=lambda c: c.sample_size), None, "not_measured")
+        elif found.never_analyzed:
+            self._drop_analysis(found.never_analyzed[-1], None)
+        else:
+            found.idle_options.clear()
+
+    def _suspects(self, case: Case, cures: Sequence[Decision] | None = None) -> list[Decision]:
+        """The cures on the query's tables: first those of its columns, then the largest samples."""
+
+        def order(cure: Decision) -> tuple[bool, int]:
+            names = self.found.change_for(cure).column_names
+            users = self.workload.queries_using(cure.column.table.oid, names)
+            return case.statement.label not in users, -cure.sample_size
+
+        cures = self.found.cures if cures is None else cures
+        return sorted((c for c in cures if self._reads(case, c.column.table)), key=order)
+
+    def _reads(self, case: Case, table: Table) -> bool:
+        inheritance = self.found.scope.inheritance
+        tree = inheritance.with_descendants([inheritance.by_oid[self.found.scope.root(table)]])
+        names = {each.name for each in tree}
+        return any(node.table in names for node in self.queries.before[case].plan.nodes)
+
+    def _slows(self, cures: list[Decision], case: Case) -> bool:
+        part = replace(self.found, cures=cures, never_analyzed=[], idle_options=[])
+        return self.trials.slows(self.statements_of(part), [case])
+
+    def _replace_or_drop(self, culprit: Decision, suspects: list[Decision], case: Case) -> None:
+        found, request, key = self.found, self.request, key_of(culprit.column)
+        if key not in self._untried:
+            self._untried[key] = alternatives(culprit, request.policy)
+        while self._untried[key]:
+            other = self._untried[key].pop(0)
+            written, pages = write_overrides(self.server, [other], request.form, request.settings)
+            found.overrides |= written
+            found.pages_read += pages
+            if not self._slows([other if s is culprit else s for s in suspects], case):
+                found.cures[found.cures.index(culprit)] = other
+                self._note(culprit, case, "replaced")
+                return
+        self._drop(culprit, case, "slows_a_query")
+
+    def _drop(self, cure: Decision, case: Case | None, reason: DeclineReason) -> None:
+        found, before = self.found, list(self.found.cures)
+        if cure.protects:  # it goes only with whatever would analyze its column
+            found.give_up([cure], (), reason)
+        elif cure in found.cures:
+            found.cures.remove(cure)
+            found.declined.append(replace(cure, reason=reason))
+        found.keep_reached()
+        for each in before:
+            if each not in found.cures and not each.protects:
+                self._note(each, case, "dropped")
+
+    def _drop_all(self, case: Case, *, everywhere: bool) -> None:
+        found = self.found
+        for cure in list(found.cures) if everywhere else self._suspects(case):
+            self._drop(cure, case, "slows_a_query")
+        for table in [t for t in found.never_analyzed if everywhere or self._reads(case, t)]:
+            self._drop_analysis(table, case)
+        if everywhere:
+            found.idle_options.clear()
+
+    def _drop_analysis(self, table: Table, case: Case | None) -> None:
+        self.found.never_analyzed.remove(table)
+        label = case.statement.label if case else None
+        self.setbacks.append(Setback(table.display_name, None, label, "dropped"))
+
+    def _note(self, cure: Decision, case: Case | None, outcome: str) -> None:
+        column, label = cure.column, case.statement.label if case else None
+        self.setbacks.append(Setback(column.table.display_name, column.column.name, label, outcome))

@@ -1,0 +1,138 @@
+"""The user's queries before a fix, and under each set of statistics that is tried."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from pgsample.errors import UsageError
+from pgsample.postgres.connection.server import Server
+from pgsample.workload.cases import Case, ValuesKind
+from pgsample.workload.plans import Plan, Planned, as_the_user, plan_cases
+from pgsample.workload.runs import Change, QueryRun, change_between, run_case
+
+Plans = Mapping[Case, Planned]
+
+# A run that has taken this much longer than before is worse, however it would end.
+_PATIENCE = 2
+_LEAST_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class QueryPlans:
+    """One statement's plan before and after the fix. One with parameters has several entries.
+
+    Attributes
+    ----------
+    line : where the statement starts; its text is left out, since it may hold data values
+    before : the plan today
+    after : the plan with the fix in place
+    changed : whether they differ in more than their estimates
+    name : from the comment before the statement
+    values : of its parameters: "generic", "frequent", "middling" or "rare"
+    run_before : how it ran today, if it was measured
+    run_after : how it ran with the fix in place
+    change : "faster", "same", "slower" or "unknown", if it was measured
+    """
+
+    line: int
+    before: Plan
+    after: Plan
+    changed: bool
+    name: str | None = None
+    values: ValuesKind | None = None
+    run_before: QueryRun | None = None
+    run_after: QueryRun | None = None
+    change: Change | None = None
+
+
+class Queries:
+    """Today's plans, and every run so far. A plan is run once, and only if it is another one."""
+
+    def __init__(self, server: Server, cases: Sequence[Case]) -> None:
+        self._server = server
+        self._runs: dict[tuple[Case, str], QueryRun] = {}
+        self.before: Plans = {}
+        if cases:
+            with as_the_user(server) as session:
+                self.before = dict(zip(cases, plan_cases(session, cases), strict=True))
+        if cases and not any(each.plan.nodes for each in self.before.values()):
+            case = next(case for case in cases if case.statement.can_be_planned)
+            problem = self.before[case].plan.problem
+            raise UsageError(f"The query on line {case.statement.line} has no plan. {problem}")
+
+    @property
+    def runs_made(self) -> int:
+        return len(self._runs)
+
+    @property
+    def runnable(self) -> list[Case]:
+        return [
+            case
+            for case, planned in self.before.items()
+            if planned.plan.nodes and not planned.writes and case.kind != "generic"
+        ]
+
+    def plan(self, cases: Sequence[Case] | None = None) -> Plans:
+        """The plans in the open transaction, which turns read-only."""
+        cases = list(self.before) if cases is None else cases
+        planned = plan_cases(self._server.session, cases) if cases else []
+        return dict(zip(cases, planned, strict=True))
+
+    def changed(self, after: Plans) -> list[Case]:
+        """The cases that can be run, and have another plan."""
+        return [c for c in self.runnable if c in after and after[c].shape != self.before[c].shape]
+
+    def not_run_before(self, cases: Sequence[Case]) -> list[Case]:
+        return [case for case in cases if self._run(case, self.before) is None]
+
+    def run_before(self, cases: Sequence[Case]) -> None:
+        """Each in a transaction of its own, which locks only what the query does."""
+        server, cases = self._server, self.not_run_before(cases)
+        for done, case in enumerate(cases):
+            server.check_in("Running queries as they are", done, len(cases))
+            with as_the_user(server) as session:
+                run = run_case(session, case, server.limits.statement_timeout)
+            self._runs[case, self.before[case].shape] = run
+
+    def run_after(self, after: Plans, cap: float, check: Callable[[], None]) -> None:
+        """Run the new plans in the open transaction, those that were run before."""
+        server, cases = self._server, self.changed(after)
+        for done, case in enumerate(cases):
+            before = self._run(case, self.before)
+            if before and not before.problem and self._run(case, after) is None:
+                server.check_in("Running queries with the fix", done, len(cases))
+                check()
+                patience = max(_PATIENCE * before.seconds, _LEAST_SECONDS)
+                # Past the usual limit, so that a query which was near it can prove slower.
+                seconds = min(cap, before.seconds if before.stopped else patience)
+                self._runs[case, after[case].shape] = run_case(
+                    server.session, case, seconds, before
+                )
+
+    def slower(self, after: Plans) -> list[Case]:
+        return [case for case in self.changed(after) if self._change(case, after) == "slower"]
+
+    def compared(self, after: Plans | None = None) -> tuple[QueryPlans, ...]:
+        after = after or self.before
+
+        def entry(case: Case, before: Planned) -> QueryPlans:
+            changed = before.shape != after[case].shape
+            return QueryPlans(
+                line=case.statement.line,
+                before=before.plan,
+                after=after[case].plan,
+                changed=changed,
+                name=case.statement.name,
+                values=case.kind,
+                run_before=self._run(case, self.before),
+                run_after=self._run(case, after) if changed else None,
+                change=self._change(case, after) if changed else None,
+            )
+
+        return tuple(entry(*each) for each in self.before.items())
+
+    def _run(self, case: Case, plans: Plans) -> QueryRun | None:
+        return self._runs.get((case, plans[case].shape))
+
+    def _change(self, case: Case, after: Plans) -> Change | None:
+        was, now = self._run(case, self.before), self._run(case, after)
+        return change_between(was, now) if was and now else "unknown" if was else None
