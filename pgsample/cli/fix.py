@@ -18,7 +18,7 @@ Table = Annotated[
 ]
 QueryOption = Annotated[
     Path | None,
-    Option(metavar="FILE", help="Show these queries' plans before and after. They never run."),
+    Option(metavar="FILE", help="Fix for these queries; with --try or --apply, show their plans."),
 ]
 UndoOption = Annotated[
     Path | None,
@@ -36,6 +36,7 @@ RevisionOption = Annotated[
 
 @with_flags(
     "columns",
+    "groups",
     "target",
     "truth",
     "pages",
@@ -49,6 +50,18 @@ RevisionOption = Annotated[
         bool, False, "--replace-overrides", help="May change overrides that are in effect."
     ),
     form=flag(defaults.Form, "auto", help="Write overrides as a fraction of the rows or a count."),
+    workload=flag(
+        bool, True, "--workload/--no-workload", help="Without --query, use pg_stat_statements."
+    ),
+    measure=flag(
+        bool,
+        False,
+        "--measure",
+        help="RUNS the SELECTs of --query before and after; keeps only what slows none.",
+    ),
+    trial_seconds=flag(
+        float, defaults.TRIAL_SECONDS, metavar="SECONDS", help="Longest transaction of --measure."
+    ),
     apply=flag(bool, False, "--apply", help="WRITES: save the undo, run the fix and verify it."),
     trial=flag(
         bool,

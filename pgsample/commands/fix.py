@@ -1,14 +1,14 @@
 """`fix`: the SQL that improves the planner's estimates, and its undo."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Unpack, get_args
 
 from pgsample import defaults
-from pgsample.arguments import as_list
+from pgsample.arguments import as_list, positive_number
 from pgsample.diagnosis.columns.judged_columns import named_columns
 from pgsample.diagnosis.database.overrides import OverrideProblem
 from pgsample.diagnosis.database.results import TableCheck
@@ -21,20 +21,23 @@ from pgsample.diagnosis.fixes.corrections import (
 from pgsample.diagnosis.fixes.deciding import Request, propose
 from pgsample.diagnosis.fixes.listing import corrections_of, declined_of, reanalyzed_of
 from pgsample.diagnosis.fixes.proposal import Proposal
-from pgsample.diagnosis.fixes.reanalysis import ColumnKey, key_of
-from pgsample.diagnosis.fixes.remedies import Decision, Policy
+from pgsample.diagnosis.fixes.remedies import Policy
 from pgsample.diagnosis.fixes.undo_file import default_undo_file, save_undo
-from pgsample.diagnosis.fixes.verification import Measurement, harmed, measure_stored
+from pgsample.diagnosis.measuring.culprits import Culprits, Setback
+from pgsample.diagnosis.measuring.parameters import cases_of
+from pgsample.diagnosis.measuring.queries import QueryBench, QueryPlans
+from pgsample.diagnosis.measuring.running import FixRun, run_proposal
+from pgsample.diagnosis.measuring.trials import Trials
 from pgsample.diagnosis.settings import Settings
 from pgsample.errors import UsageError
 from pgsample.option_names import option
+from pgsample.postgres.catalog.inventory import list_tables
 from pgsample.postgres.catalog.selection import ColumnNames
-from pgsample.postgres.connection.limits import LimitOptions, Limits
-from pgsample.postgres.connection.server import Server, connect
+from pgsample.postgres.connection.limits import MAX_SECONDS, LimitOptions, Limits
+from pgsample.postgres.connection.server import connect
 from pgsample.postgres.connection.sources import Source, TableName
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.maintenance.applying import (
-    changed,
     check_may_change,
     fits_one_transaction,
 )
@@ -45,26 +48,7 @@ from pgsample.postgres.maintenance.changes import (
     setting_statements,
     undo_statements,
 )
-from pgsample.workload.plans import Plan, current_plans
-from pgsample.workload.statements import Queries, Statement, statements_of
-
-
-@dataclass(frozen=True)
-class QueryPlans:
-    """One statement's plan before and after the fix.
-
-    Attributes
-    ----------
-    line : where the statement starts; its text is left out, since it may hold data values
-    before : the plan today
-    after : the plan with the fix in place
-    changed : whether they differ in more than their estimates
-    """
-
-    line: int
-    before: Plan
-    after: Plan
-    changed: bool
+from pgsample.workload.statements import Queries, statements_of
 
 
 @dataclass(frozen=True)
@@ -77,14 +61,18 @@ class Fix:
     table : the table's name; None for a whole database
     narrowed : whether columns were named
     columns : their names
+    groups : the groups of columns that were named
     remedy : "auto", or "override" if the real count was asked for
     replace_overrides : whether overrides that are in effect could be changed
     form : the form of overrides that was asked for
     truth : how the real counts were found
     target : the default_statistics_target to analyze with, if one was given
     seed : repeats the run
+    workload : the statements that the columns were judged and ranked for
+    query_file : the file of queries, if one was given
     applied : whether the fix was to be committed
     tried : whether it was to be run and rolled back
+    measured : whether the queries were to be run, and what slows one left out
     complete : whether all was checked, what was run is verified, and `apply` met no obstacle
     atomic : whether it is one transaction, which takes room in the server's lock table
     pages : the size of the tables
@@ -100,7 +88,8 @@ class Fix:
     statements : the SQL of the fix
     undo : the SQL that takes it back
     undo_file : where this run saved the undo
-    plans : the plans of the queries that were given
+    plans : the plans of the queries that were given, and their runs if they were measured
+    setbacks : the corrections that measuring replaced or dropped, in that order
     """
 
     command: ClassVar[str] = "fix"
@@ -109,14 +98,18 @@ class Fix:
     table: str | None
     narrowed: bool
     columns: tuple[str, ...]
+    groups: tuple[str, ...]
     remedy: defaults.RemedyChoice
     replace_overrides: bool
     form: defaults.Form
     truth: defaults.Truth
     target: int | None
     seed: int
+    workload: WorkloadSummary
+    query_file: str | None
     applied: bool
     tried: bool
+    measured: bool
     complete: bool
     atomic: bool
     pages: int
@@ -133,6 +126,7 @@ class Fix:
     undo: tuple[str, ...]
     undo_file: str | None
     plans: tuple[QueryPlans, ...]
+    setbacks: tuple[Setback, ...]
 
     @property
     def script(self) -> str:
@@ -150,12 +144,16 @@ def fix(
     table: "TableName | None" = None,
     *,
     columns: ColumnNames = None,
+    groups: Iterable[ColumnNames] | None = (),
     remedy: defaults.RemedyChoice = "auto",
     replace_overrides: bool = False,
     form: defaults.Form = "auto",
     apply: bool = False,
     trial: bool = False,
     queries: Queries | None = None,
+    workload: bool = True,
+    measure: bool = False,
+    trial_seconds: float = defaults.TRIAL_SECONDS,
     undo_file: str | os.PathLike[str] | None = None,
     target: int | None = None,
     seed: int | None = None,
@@ -173,80 +171,117 @@ def fix(
     in the working folder. `trial` rolls back. Either shows the plans of `queries`, which is SQL
     text or a Path, before and after. `pages` is the most that one look at a table reads. `target`
     is the default_statistics_target to analyze with, and to keep every column right under.
+
+    The columns that `queries` use, or else the heaviest of pg_stat_statements unless `workload` is
+    false, may get a higher target or joint statistics. `measure` runs the SELECTs of `queries`, and
+    keeps only corrections that slow none; each trial lasts `trial_seconds` at most.
     """
     settings, columns = Settings.validated(seed, truth, pages, target), as_list(columns)
-    _check_request(table, columns, remedy, form, apply, trial, queries)
-    statements = [] if queries is None else statements_of(queries)
+    groups, runs = as_list(groups), apply or trial
+    _check_request(table, columns or groups, remedy, form, apply, trial)
+    _check_measure(measure, runs, queries, trial_seconds)
+    statements = None if queries is None else statements_of(queries)
     with connect(source, Limits(**limits)) as server:
-        before = _plans_today(server, statements)
+        used = read_workload(
+            server, list_tables(server), statements, use_pg_stat_statements=workload
+        )
+        cases = cases_of(server, statements, used, settings.seed) if statements and runs else []
+        bench = QueryBench(server, cases)
+        if measure and not bench.runnable:
+            raise UsageError(
+                f"There is nothing to measure; give {option('queries')} a SELECT that can be run."
+            )
         named = None if table is None else read_table(server, table, lambda reader: reader.table)
         names = [c.name for c in named_columns(named, columns)] if named else []
-        if named and (apply or trial):
+        if named and runs:
             check_may_change(server, [named])
-        policy = Policy(names, remedy, replace_overrides)
-        found = propose(server, Request(named, form, policy, settings))
-        changes = found.changes()
-        tables = list({change.table.oid: change.table for change in changes}.values())
+        request = Request(named, form, Policy(names, remedy, replace_overrides), settings, groups)
+        request = replace(request, choose=used.choose) if used.summary.source else request
+        found = propose(server, request)
+        tables = list({change.table.oid: change.table for change in found.changes()}.values())
         atomic = fits_one_transaction([*tables, named] if named else tables)
         result = Fix(
             database=server.session.connection.info.dbname,
             table=found.table,
             narrowed=bool(names),
             columns=tuple(names),
+            groups=tuple(g if isinstance(g, str) else ",".join(as_list(g)) for g in groups),
             remedy=remedy,
             replace_overrides=replace_overrides,
             form=form,
             truth=truth,
             target=settings.target,
             seed=settings.seed,
+            workload=used.summary,
+            query_file=os.fspath(queries) if isinstance(queries, os.PathLike) else None,
             applied=apply,
             tried=trial,
+            measured=measure,
             atomic=atomic,
             pages=found.pages,
-            pages_read=found.pages_read,
             lock_timeout=server.limits.lock_timeout,
             not_checked=tuple(found.not_checked),
             plain_parents=tuple(
                 t.display_name for t in found.read if t.inherited and not t.partitioned
             ),
-            undo=tuple(undo_statements(server, changes, atomic=atomic)),
+            undo=(),
             undo_file=None,
-            plans=_compared(statements, before, before),
-            **_decided(found, apply, atomic=atomic),
+            plans=bench.compared(),
+            setbacks=(),
+            **_decided(found, used, apply, FixRun(), atomic=atomic),
         )
-        runs = bool(changes) and (apply or trial)
-        if runs:
-            check_may_change(server, tables)
-        with ExitStack() as if_rolled_back:
-            if undo_file is not None or (runs and apply):
+
+        def with_undo(if_rolled_back: ExitStack | None = None) -> None:
+            nonlocal result
+            undo = tuple(undo_statements(server, found.changes(), atomic=atomic))
+            result = replace(result, undo=undo, undo_file=None)
+            if undo_file is not None or (undo and apply):
                 path = default_undo_file() if undo_file is None else Path(undo_file)
                 is_new = not os.path.lexists(path)
                 if save_undo(path, result.undo_script):
                     result = replace(result, undo_file=str(path))
-                if is_new and runs:
+                if is_new and if_rolled_back is not None:
                     # The undo of a fix that never happened would stand in the next one's way.
                     if_rolled_back.callback(path.unlink, missing_ok=True)
-            return _run(server, result, found, statements, if_rolled_back) if runs else result
+
+        if not (tables and runs):
+            with_undo()
+            return result
+        check_may_change(server, tables)
+        opening, _ = setting_statements(
+            run_settings(result.lock_timeout, result.target), local=True
+        )
+
+        def to_run(proposal: Proposal) -> list[str]:
+            own = fix_statements(proposal.changes(), atomic=True)
+            return [*opening, *own] if own else []
+
+        trials = Trials(server, bench, trial_seconds)
+        culprits = (
+            Culprits(server, found, request, used, bench, trials, to_run) if measure else None
+        )
+        run = run_proposal(
+            server, found, to_run, bench, commit=apply, culprits=culprits, save_undo=with_undo
+        )
+        return replace(
+            result if to_run(found) else replace(result, undo=(), undo_file=None),
+            plans=bench.compared(run.plans),
+            setbacks=tuple(culprits.setbacks) if culprits else (),
+            **_decided(found, used, apply, run),
+        )
 
 
 def _decided(
-    found: Proposal,
-    apply: bool,
-    measured: Mapping[Decision, Measurement] | None = None,
-    rolled_back: Mapping[ColumnKey, Measurement] | None = None,
-    *,
-    atomic: bool = True,
+    found: Proposal, used: Workload, apply: bool, run: FixRun, *, atomic: bool = True
 ) -> dict[str, Any]:
     """The fields of `Fix` that follow from the decisions, and from what they were seen to do."""
-    corrections, declined = (
-        corrections_of(found, measured or {}),
-        declined_of(found, rolled_back or {}),
-    )
-    reanalyzed = reanalyzed_of(found, measured or {})
+    corrections, declined = corrections_of(found, run.measured), declined_of(found, run.rolled_back)
+    reanalyzed = reanalyzed_of(found, run.measured)
     obstacles = apply and any(each.reason not in DELIBERATE_REASONS for each in declined)
     unverified = False in (*(c.verified for c in corrections), *(r.verified for r in reanalyzed))
     return {
-        "complete": not (found.not_checked or obstacles or unverified or rolled_back),
+        "complete": not (found.not_checked or obstacles or unverified or run.rolled_back),
+        "pages_read": found.pages_read,
         "corrections": corrections,
         "declined": declined,
         "never_analyzed": tuple(dict.fromkeys(t.display_name for t in found.never_analyzed)),
@@ -256,40 +291,6 @@ def _decided(
     }
 
 
-class _TurnedOutHarmfulError(Exception):
-    """Ends the fix's transaction without a commit."""
-
-
-def _run(
-    server: Server,
-    result: Fix,
-    found: Proposal,
-    queries: Sequence[Statement],
-    if_rolled_back: ExitStack,
-) -> Fix:
-    """Run the fix and measure it. What turns out harmful is rolled back, and the rest run again."""
-    opening, _ = setting_statements(run_settings(result.lock_timeout, result.target), local=True)
-    rolled_back: dict[ColumnKey, Measurement] = {}
-    while result.statements:
-        try:
-            with changed(server, [*opening, *result.statements], commit=result.applied):
-                measured = measure_stored(server, [*found.cures, *found.renewed])
-                if worse := harmed(found, measured):
-                    raise _TurnedOutHarmfulError
-                result = replace(result, **_decided(found, result.applied, measured, rolled_back))
-                after = plan_statements(server.session, queries) if queries else []
-                if_rolled_back.pop_all()
-            return replace(
-                result, plans=_compared(queries, [p.before for p in result.plans], after)
-            )
-        except _TurnedOutHarmfulError:
-            rolled_back |= {key_of(each.column): measured[each] for each in worse}
-            found.give_up(worse, (), "turned_out_harmful")
-            found.keep_reached()
-            result = replace(result, **_decided(found, result.applied, None, rolled_back))
-    return replace(result, undo=(), undo_file=None)
-
-
 def _check_request(
     table: object,
     columns: object,
@@ -297,7 +298,6 @@ def _check_request(
     form: str,
     apply: bool,
     trial: bool,
-    queries: object,
 ) -> None:
     if form not in get_args(defaults.Form):
         raise UsageError(f"{option('form')} must be auto, fraction or count, not {form!r}.")
@@ -307,31 +307,15 @@ def _check_request(
         raise UsageError(
             f"{option('trial', True)} rolls back and {option('apply', True)} commits; choose one."
         )
-    if queries is not None and not (apply or trial):
-        raise UsageError(
-            f"Plans after a fix need it to be run; add {option('trial', True)}, which rolls back."
-        )
     if columns and table is None:
-        raise UsageError(f"Columns belong to a table; name one, or leave out {option('columns')}.")
+        raise UsageError("Columns belong to a table; name one, or leave them out.")
 
 
-def _plans_today(server: Server, statements: Sequence[Statement]) -> list[Plan]:
-    plans = current_plans(server, statements) if statements else []
-    if plans and not any(plan.nodes for plan in plans):
-        line, plan = next(
-            (s.line, p) for s, p in zip(statements, plans, strict=True) if s.can_be_planned
+def _check_measure(measure: bool, runs: bool, queries: object, trial_seconds: float) -> None:
+    positive_number(option("trial_seconds"), trial_seconds, MAX_SECONDS)
+    if measure and queries is None:
+        raise UsageError(f"{option('measure', True)} runs your SELECTs; give {option('queries')}.")
+    if measure and not runs:
+        raise UsageError(
+            f"To be measured, a fix has to be run; add {option('trial', True)}, which rolls back."
         )
-        raise UsageError(f"The query on line {line} has no plan. {plan.problem}")
-    return plans
-
-
-def _compared(
-    statements: Sequence[Statement], before: Sequence[Plan], after: Sequence[Plan]
-) -> tuple[QueryPlans, ...]:
-    def shape(plan: Plan) -> list[object]:
-        return [replace(node, rows=0, cost=0) for node in plan.nodes]
-
-    return tuple(
-        QueryPlans(statement.line, was, now, shape(was) != shape(now))
-        for statement, was, now in zip(statements, before, after, strict=True)
-    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from pgsample.diagnosis.fixes.alternatives import alternatives
 from pgsample.diagnosis.fixes.corrections import DeclineReason
@@ -10,14 +11,16 @@ from pgsample.diagnosis.fixes.override_form import write_overrides
 from pgsample.diagnosis.fixes.proposal import Proposal
 from pgsample.diagnosis.fixes.reanalysis import ColumnKey, key_of
 from pgsample.diagnosis.fixes.remedies import Decision
-from pgsample.diagnosis.measuring.queries import Queries
+from pgsample.diagnosis.measuring.queries import QueryBench
 from pgsample.diagnosis.measuring.trials import Trials
 from pgsample.postgres.catalog.tables import Table
 from pgsample.postgres.connection.server import Server
 from pgsample.workload.cases import Case
 
-# A query that the whole fix slows this often, and no part of it reliably, depends on ANALYZE's luck.
+# A query that is slower again so often depends on ANALYZE's luck, so its tables are left alone.
 _MOST_RELAPSES = 2
+
+Outcome = Literal["replaced", "dropped"]
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Setback:
     table: str
     column: str | None
     query: str | None
-    outcome: str
+    outcome: Outcome
 
 
 @dataclass
@@ -46,7 +49,7 @@ class Culprits:
     found: Proposal
     request: Request
     workload: Workload
-    queries: Queries
+    queries: QueryBench
     trials: Trials
     statements_of: Callable[[Proposal], Sequence[str]]
     setbacks: list[Setback] = field(default_factory=list)
@@ -59,8 +62,7 @@ class Culprits:
         for case in slower:
             relapses = self._relapses[case] = self._relapses.get(case, -1) + 1
             if relapses >= _MOST_RELAPSES or not self._suspects(case, at_start):
-                # One whose plan has moved with no correction on its tables can be spared no other way.
-                self._drop_all(case, everywhere=relapses > _MOST_RELAPSES)
+                self._drop_all(case)
                 continue
             is_proved = self._suspects(case) == self._suspects(case, at_start)
             while (suspects := self._suspects(case)) and (is_proved or self._slows(suspects, case)):
@@ -128,20 +130,19 @@ class Culprits:
             if each not in found.cures and not each.protects:
                 self._note(each, case, "dropped")
 
-    def _drop_all(self, case: Case, *, everywhere: bool) -> None:
-        found = self.found
-        for cure in list(found.cures) if everywhere else self._suspects(case):
+    def _drop_all(self, case: Case) -> None:
+        for cure in self._suspects(case):
             self._drop(cure, case, "slows_a_query")
-        for table in [t for t in found.never_analyzed if everywhere or self._reads(case, t)]:
+        for table in [t for t in self.found.never_analyzed if self._reads(case, t)]:
             self._drop_analysis(table, case)
-        if everywhere:
-            found.idle_options.clear()
+        # A trial's row counts outlive it, so its plan may differ even now. Nothing can spare it.
+        self.queries.excused.add(case)
 
     def _drop_analysis(self, table: Table, case: Case | None) -> None:
         self.found.never_analyzed.remove(table)
         label = case.statement.label if case else None
         self.setbacks.append(Setback(table.display_name, None, label, "dropped"))
 
-    def _note(self, cure: Decision, case: Case | None, outcome: str) -> None:
+    def _note(self, cure: Decision, case: Case | None, outcome: Outcome) -> None:
         column, label = cure.column, case.statement.label if case else None
         self.setbacks.append(Setback(column.table.display_name, column.column.name, label, outcome))

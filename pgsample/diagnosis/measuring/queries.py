@@ -44,12 +44,13 @@ class QueryPlans:
     change: Change | None = None
 
 
-class Queries:
+class QueryBench:
     """Today's plans, and every run so far. A plan is run once, and only if it is another one."""
 
     def __init__(self, server: Server, cases: Sequence[Case]) -> None:
         self._server = server
         self._runs: dict[tuple[Case, str], QueryRun] = {}
+        self.excused: set[Case] = set()  # the fix no longer touches their tables
         self.before: Plans = {}
         if cases:
             with as_the_user(server) as session:
@@ -109,7 +110,8 @@ class Queries:
                 )
 
     def slower(self, after: Plans) -> list[Case]:
-        return [case for case in self.changed(after) if self._change(case, after) == "slower"]
+        cases = (case for case in self.changed(after) if case not in self.excused)
+        return [case for case in cases if self._change(case, after) == "slower"]
 
     def compared(self, after: Plans | None = None) -> tuple[QueryPlans, ...]:
         after = after or self.before

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from pgsample.diagnosis.measuring.queries import Plans, Queries
+from pgsample.diagnosis.measuring.queries import Plans, QueryBench
 from pgsample.errors import IncompleteError
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.maintenance.applying import changed
@@ -43,7 +43,7 @@ class _NotRunBeforeError(Exception):
 class Trials:
     """Transactions that last `seconds` at most, and give way to any session that waits for them."""
 
-    def __init__(self, server: Server, queries: Queries, seconds: float) -> None:
+    def __init__(self, server: Server, queries: QueryBench, seconds: float) -> None:
         self._server, self._queries, self._seconds = server, queries, seconds
         self._waiters = self._surprises = 0
 
@@ -51,7 +51,7 @@ class Trials:
     def trial(
         self, statements: Sequence[str], *, commit: bool, cases: Sequence[Case] | None = None
     ) -> Iterator[Callable[[], Plans]]:
-        """Gives the function that ends the trial: it returns the plans, unless a query is slower."""
+        """Gives the function to call last. It returns the plans, unless a query is slower."""
         server, queries, runs = self._server, self._queries, self._queries.runs_made
 
         def measure() -> Plans:

@@ -13,7 +13,7 @@ from pgsample.output.document import Code, Command, Document, Footer, Grid, Line
 from pgsample.output.records import RecordTable, flattened
 from pgsample.output.views.faults import change, share
 from pgsample.output.views.fix_reasons import column_label, reasons
-from pgsample.output.views.plans import plan_blocks
+from pgsample.output.views.plans import query_blocks, setback_blocks
 from pgsample.output.wording import count, plural, shell_word, times
 
 _LOCKS = (
@@ -30,7 +30,9 @@ _LEFT_BEHIND = (
 def view(fix: Fix) -> Document:
     document = reasons(fix)
     if fix.statements:
-        document.append(Code(fix.script.splitlines()[: -1 if fix.tried else None]))
+        document.append(
+            Code(fix.script.splitlines()[: -1 if fix.tried and not fix.measured else None])
+        )
     if fix.corrections and (fix.applied or fix.tried):
         headers = ("column", "groups", "by row", "by value", "10x under", "as expected")
         document += [
@@ -38,8 +40,7 @@ def view(fix: Fix) -> Document:
             Grid(headers, [_measured(fix, c) for c in fix.corrections], numeric=range(1, 5)),
         ]
     document += _reanalyzed(fix)
-    for plans in fix.plans:
-        document += plan_blocks(plans, f"The query on line {plans.line}")
+    document += [*query_blocks(fix.plans, measured=fix.measured), *setback_blocks(fix.setbacks)]
     return document + next_steps(fix)
 
 
@@ -89,13 +90,16 @@ def next_steps(fix: Fix) -> Document:
         undo = f"psql -v ON_ERROR_STOP=1 -f {shell_word(fix.undo_file)}"
         document.append(Command(undo, "To undo:"))
     flags = "".join(f" -c {shell_word(name)}" for name in fix.columns)
+    flags += "".join(f" -g {shell_word(group)}" for group in fix.groups)
+    flags += f" --query {shell_word(fix.query_file)}" if fix.query_file else ""
+    flags += " --measure" if fix.measured else ""
     flags += f" --target {fix.target}" if fix.target else ""
     flags += "" if fix.remedy == "auto" else f" --remedy {fix.remedy}"
     flags += " --replace-overrides" if fix.replace_overrides else ""
     flags += "" if fix.form == "auto" else f" --form {fix.form}"
     flags += "" if fix.truth == "estimate" else f" --truth {fix.truth}"
     if may_apply and not fix.tried:
-        trial = f"pgsample fix{table}{flags} --try --query FILE"
+        trial = f"pgsample fix{table}{flags} --try" + " --query FILE" * (not fix.query_file)
         document.append(Command(trial, "To see the plans first:"))
     if may_apply:
         document.append(Command(f"pgsample fix{table}{flags} --apply"))

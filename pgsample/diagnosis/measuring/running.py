@@ -1,0 +1,76 @@
+"""Run a proposal until what is left of it does no harm: to look-ups or, if measured, to queries."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, field
+
+from pgsample.diagnosis.fixes.proposal import Proposal
+from pgsample.diagnosis.fixes.reanalysis import ColumnKey, key_of
+from pgsample.diagnosis.fixes.remedies import Decision
+from pgsample.diagnosis.fixes.verification import Measurement, harmed, measure_stored
+from pgsample.diagnosis.measuring.culprits import Culprits
+from pgsample.diagnosis.measuring.queries import Plans, QueryBench
+from pgsample.diagnosis.measuring.trials import SlowerError, TooLongError, TryAgainError
+from pgsample.postgres.connection.server import Server
+from pgsample.postgres.maintenance.applying import changed
+
+
+@dataclass
+class FixRun:
+    """What was seen in the last transaction, and of the columns that earlier ones gave up."""
+
+    measured: dict[Decision, Measurement] = field(default_factory=dict)
+    rolled_back: dict[ColumnKey, Measurement] = field(default_factory=dict)
+    plans: Plans | None = None
+
+
+class _TurnedOutHarmfulError(Exception):
+    """Ends the fix's transaction without a commit."""
+
+
+def run_proposal(
+    server: Server,
+    found: Proposal,
+    statements_of: Callable[[Proposal], Sequence[str]],
+    queries: QueryBench,
+    *,
+    commit: bool,
+    culprits: Culprits | None,
+    save_undo: Callable[[ExitStack], None],
+) -> FixRun:
+    """Each ANALYZE draws another sample, so the transaction that commits is judged like any other.
+
+    `save_undo` is called before each, with a stack that unwinds if that one comes to nothing.
+    """
+
+    @contextmanager
+    def unmeasured(statements: Sequence[str], *, commit: bool) -> Iterator[Callable[[], Plans]]:
+        with changed(server, statements, commit=commit):
+            yield queries.plan
+
+    transaction: Callable[..., AbstractContextManager[Callable[[], Plans]]]
+    transaction, run = culprits.trials.trial if culprits else unmeasured, FixRun()
+    while statements := statements_of(found):
+        try:
+            with ExitStack() as if_rolled_back:
+                save_undo(if_rolled_back)
+                with transaction(statements, commit=commit) as plan_queries:
+                    measured = measure_stored(server, [*found.cures, *found.renewed])
+                    if worse := harmed(found, measured):
+                        raise _TurnedOutHarmfulError
+                    plans = plan_queries()
+                    if_rolled_back.pop_all()
+            return FixRun(measured, run.rolled_back, plans)
+        except _TurnedOutHarmfulError:
+            run.rolled_back |= {key_of(each.column): measured[each] for each in worse}
+            found.give_up(worse, (), "turned_out_harmful")
+            found.keep_reached()
+        except TryAgainError:
+            continue
+        except SlowerError as error:
+            assert culprits is not None
+            culprits.clear(error.cases)
+        except TooLongError:
+            assert culprits is not None
+            culprits.shorten()
+    return run
