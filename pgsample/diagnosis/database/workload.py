@@ -1,0 +1,203 @@
+"""The statements that a database is judged for, and the columns that they use."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pgsample.diagnosis.columns.column_report import ColumnReport
+from pgsample.diagnosis.columns.judged_columns import JudgedColumn, choose_judged_columns
+from pgsample.diagnosis.database.stakes import WeighedStatement, stake_in
+from pgsample.postgres.catalog.inventory import CatalogTable
+from pgsample.postgres.catalog.recorded_statements import heaviest_statements
+from pgsample.postgres.catalog.tables import Column
+from pgsample.postgres.connection.server import Server
+from pgsample.postgres.heap.reader import Reader
+from pgsample.workload.plans import current_plans
+from pgsample.workload.statements import Statement
+from pgsample.workload.uses import Usage, Use
+
+WorkloadSource = Literal["queries", "pg_stat_statements"]
+
+_MOST_RECORDED = 200
+_LONGEST_RECORDED = 50_000
+_MOST_GROUP_COLUMNS = 4
+_MOST_GROUPS_A_TABLE = 8
+_PREPARE = re.compile(r'(?is)\s*prepare\s+(?:"[^"]*"|\w+)\s*(?:\(.*?\)\s*)?as\b')
+
+
+@dataclass(frozen=True)
+class WorkloadSummary:
+    """The statements that the findings were judged and ranked for.
+
+    Attributes
+    ----------
+    source : "queries", "pg_stat_statements", or None if there was no workload
+    statements : how many were used: those that read a table of this database
+    not_understood : how many could not be parsed, and were left out
+    """
+
+    source: WorkloadSource | None = None
+    statements: int = 0
+    not_understood: int = 0
+
+
+class Workload:
+    """Statements by label and weight, and their uses of each table. It keeps no recorded text."""
+
+    def __init__(
+        self,
+        summary: WorkloadSummary,
+        statements: Iterable[WeighedStatement] = (),
+        tables: Iterable[CatalogTable] = (),
+    ) -> None:
+        self.summary = summary
+        self._tables = {table.oid: table for table in tables}
+        self._given: dict[Statement, Usage] = {}
+        self._uses: dict[int, list[tuple[WeighedStatement, Use]]] = defaultdict(list)
+        for each in sorted(statements, key=lambda statement: -statement.weight):
+            if each.given:
+                self._given[each.given] = each.usage
+            for use in each.usage.uses:
+                for oid in use.relation.tree:
+                    self._uses[oid].append((each, use))
+
+    def choose(self, reader: Reader) -> list[JudgedColumn]:
+        """What `choose_judged_columns` gives, and the workload's groups, marked if queried."""
+        table, chosen = reader.table, choose_judged_columns(reader)
+        known = {frozenset(_names(each.column)) for each in chosen}
+        countable = {c.name for c in table.columns if c.type.has_equality and not c.unique}
+        groups = [
+            group
+            for group in self.groups_on(table.oid)
+            if frozenset(group) not in known and countable.issuperset(group)
+        ]
+        if groups:
+            chosen += choose_judged_columns(reader, groups=groups[:_MOST_GROUPS_A_TABLE])
+        return [replace(c, queried=bool(self._uses_of(table.oid, c.column))) for c in chosen]
+
+    def groups_on(self, table_oid: int) -> list[tuple[str, ...]]:
+        """The columns that are estimated together, those of the heaviest statements first."""
+        groups = (
+            use.columns
+            for _, use in self._uses.get(table_oid, ())
+            if 1 < len(use.columns) <= _MOST_GROUP_COLUMNS
+        )
+        return list(dict.fromkeys(groups))
+
+    def queries_using(self, table_oid: int, column_names: Iterable[str]) -> tuple[str, ...]:
+        """The labels of those that use the column, or the columns together; the heaviest first."""
+        uses = self._uses_of_names(table_oid, column_names)
+        return tuple(dict.fromkeys(statement.label for statement, _ in uses))
+
+    def stake(self, column: JudgedColumn, report: ColumnReport) -> float:
+        """How much of the workload's weight a fault may account for."""
+        return sum(self.stakes(column, report).values())
+
+    def stakes(self, column: JudgedColumn, report: ColumnReport) -> dict[str, float]:
+        """The stake of each statement that uses the column, by its label."""
+        stakes: dict[str, float] = {}
+        for statement, use in self._uses_of(column.table.oid, column.column):
+            stake = stake_in(statement, use, column, report)
+            stakes[statement.label] = max(stakes.get(statement.label, 0.0), stake)
+        return stakes
+
+    def parameter_columns(self, statement: Statement) -> dict[int, tuple[CatalogTable, str]]:
+        """The column that each `$n` of a given statement is compared with, if it is with one."""
+        usage = self._given.get(statement)
+        return {
+            number: (self._tables[relation.oid], column)
+            for number, (relation, column) in sorted(usage.parameters.items() if usage else ())
+            if relation.oid in self._tables
+        }
+
+    def _uses_of(self, table_oid: int, column: Column) -> list[tuple[WeighedStatement, Use]]:
+        if not column.index:
+            return self._uses_of_names(table_oid, _names(column))
+        candidates = [pair for pair in self._uses.get(table_oid, ()) if pair[1].outline]
+        if not candidates:
+            return []
+        from pgsample.workload.reading import outline_of
+
+        outline = outline_of(column.sql)
+        return [(statement, use) for statement, use in candidates if use.outline == outline]
+
+    def _uses_of_names(
+        self, table_oid: int, names: Iterable[str]
+    ) -> list[tuple[WeighedStatement, Use]]:
+        wanted = set(names)
+        return [
+            (statement, use)
+            for statement, use in self._uses.get(table_oid, ())
+            if not use.outline
+            and wanted.issubset(use.columns)
+            and (len(wanted) > 1 or len(use.columns) == 1)
+        ]
+
+
+def read_workload(
+    server: Server,
+    tables: Sequence[CatalogTable],
+    statements: Sequence[Statement] | None,
+    *,
+    use_pg_stat_statements: bool,
+) -> Workload:
+    """The given statements, or else the heaviest of pg_stat_statements, or else none."""
+    if statements:
+        given = [statement for statement in statements if statement.can_be_planned]
+        return _workload("queries", _weigh_given(server, given), tables)
+    weighed = _weigh_recorded(server) if use_pg_stat_statements else []
+    return _workload("pg_stat_statements", weighed, tables)
+
+
+def _workload(
+    source: WorkloadSource,
+    weighed: Sequence[WeighedStatement | None],
+    tables: Sequence[CatalogTable],
+) -> Workload:
+    used = [each for each in weighed if each and each.usage.relations]
+    is_known = bool(used) or source == "queries"
+    summary = WorkloadSummary(source if is_known else None, len(used), weighed.count(None))
+    return Workload(summary, used, tables)
+
+
+def _weigh_given(server: Server, statements: Sequence[Statement]) -> list[WeighedStatement | None]:
+    usages = _usages(server, [statement.sql for statement in statements])
+    costs = [
+        plan.nodes[0].cost if plan.nodes else None for plan in current_plans(server, statements)
+    ]
+    known = sorted(cost for cost in costs if cost is not None)
+    usual = known[len(known) // 2] if known else 1.0
+    return [
+        WeighedStatement(
+            given.name or f"line {given.line}", usual if cost is None else cost, usage, given
+        )
+        if usage
+        else None
+        for given, usage, cost in zip(statements, usages, costs, strict=True)
+    ]
+
+
+def _weigh_recorded(server: Server) -> list[WeighedStatement | None]:
+    """Another role wrote these, and even planning would run its functions. They are only parsed."""
+    recorded = heaviest_statements(server, _MOST_RECORDED, _LONGEST_RECORDED)
+    texts = [each.text for each in recorded]
+    texts = [text[m.end() :] if (m := _PREPARE.match(text)) else text for text in texts]
+    return [
+        WeighedStatement(str(each.queryid), each.seconds, usage) if usage else None
+        for each, usage in zip(recorded, _usages(server, texts), strict=True)
+    ]
+
+
+def _usages(server: Server, texts: Sequence[str]) -> list[Usage | None]:
+    if not texts:
+        return []
+    # The parser takes a tenth of a second to import.
+    from pgsample.workload.reading import read_usages
+
+    return read_usages(server, texts)
+
+
+def _names(column: Column) -> list[str]:
+    return [member.name for member in column.members or [column]]
