@@ -17,7 +17,6 @@ from .commands.distinct import ColumnCount as ColumnCount
 from .commands.distinct import DistinctCounts as DistinctCounts
 from .commands.distinct import distinct as distinct
 from .commands.fix import Fix as Fix
-from .commands.fix import QueryPlans as QueryPlans
 from .commands.fix import fix as fix
 from .commands.forecast import ColumnForecast as ColumnForecast
 from .commands.forecast import Forecast as Forecast
@@ -39,9 +38,12 @@ from .diagnosis.database.baseline import changes_since as changes_since
 from .diagnosis.database.findings import Finding as Finding
 from .diagnosis.database.overrides import OverrideProblem as OverrideProblem
 from .diagnosis.database.results import TableCheck as TableCheck
+from .diagnosis.database.workload import WorkloadSummary as WorkloadSummary
 from .diagnosis.fixes.corrections import Correction as Correction
 from .diagnosis.fixes.corrections import Declined as Declined
 from .diagnosis.fixes.corrections import Reanalyzed as Reanalyzed
+from .diagnosis.measuring.culprits import Setback as Setback
+from .diagnosis.measuring.queries import QueryPlans as QueryPlans
 from .diagnosis.samples.group_stats import GroupStats as GroupStats
 from .errors import AccessError as AccessError
 from .errors import IncompleteError as IncompleteError
@@ -61,3 +63,4 @@ from .sampling.files.sample import sample_records as sample_records
 from .sampling.one_call import sample as sample
 from .workload.plans import Plan as Plan
 from .workload.plans import PlanNode as PlanNode
+from .workload.runs import QueryRun as QueryRun

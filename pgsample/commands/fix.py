@@ -12,6 +12,7 @@ from pgsample.arguments import as_list, positive_number
 from pgsample.diagnosis.columns.judged_columns import named_columns
 from pgsample.diagnosis.database.overrides import OverrideProblem
 from pgsample.diagnosis.database.results import TableCheck
+from pgsample.diagnosis.database.workload import Workload, WorkloadSummary, read_workload
 from pgsample.diagnosis.fixes.corrections import (
     DELIBERATE_REASONS,
     Correction,

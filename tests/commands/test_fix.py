@@ -188,7 +188,7 @@ def test_the_users_statements_never_run(table, tmp_path, mode):
         "ANALYZE DELETE FROM t": False,
         "SELECT * FROM t WHERE id = sneaky()": False,
         "SELECT * FROM t WHERE id = 'secret'": False,
-        "SELECT * FROM t WHERE id = $1": False,
+        "SELECT * FROM t WHERE id = $1::int + 'x'": False,
         "SELECT 1 'secret' 2": False,
         "DROP TABLE t": False,
     }

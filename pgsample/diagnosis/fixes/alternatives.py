@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pgsample.diagnosis.fixes.remedies import Decision, Policy
+from pgsample.diagnosis.fixes.remedies import Decision, Policy, choices_for
 from pgsample.estimation.planner.weighing import Remedy, gain
 from pgsample.estimation.verdict import CLOSE_FACTOR, factor_apart
 

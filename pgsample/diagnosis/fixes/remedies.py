@@ -77,7 +77,7 @@ def choose_remedy(found: Diagnosis, policy: Policy, sample_size: int | None = No
         return Decision(found, reason="target_zero")
     if not verdict.causes:
         return Decision(found, reason="interval_too_wide")
-    choices = _choices(found.prognosis, policy, sample_size)
+    choices = choices_for(found.prognosis, policy, sample_size)
     is_loose = bool(column.count.at_least) and not is_close(
         column.count.estimate, column.count.low, column.count.high
     )
@@ -119,7 +119,7 @@ def with_larger_sample(decision: Decision, policy: Policy, sample_size: int) -> 
     again, first = choose_remedy(decision.diagnosis, policy, sample_size), decision.remedy
     if not (first and first.override):
         return again
-    choices = _choices(decision.diagnosis.prognosis, policy, sample_size)
+    choices = choices_for(decision.diagnosis.prognosis, policy, sample_size)
     kept = replace(first, outcome=choices.outcome(first.target, first.override))
     is_as_good = not again.remedy or kept.outcome.total <= again.remedy.outcome.total + TIE
     is_allowed = decision.forced or choices.is_harmless(kept)
@@ -144,7 +144,7 @@ def choose_protection(column: ModelledColumn, policy: Policy, sample_size: int |
     if same_again:
         return Decision(likely)
     # Model against model: the next autoanalyze would end any small lead that today's figures have.
-    choices = replace(_choices(likely.prognosis, policy, sample_size), spares_today=False)
+    choices = replace(choices_for(likely.prognosis, policy, sample_size), spares_today=False)
     unchanged = choices.unchanged()
     keeps_up = gain(unchanged.outcome, choices.today) < FAULT_FACTOR
     if keeps_up and choices.is_harmless(unchanged):
@@ -154,7 +154,7 @@ def choose_protection(column: ModelledColumn, policy: Policy, sample_size: int |
     return Decision(today, remedy, None if remedy else "would_harm", protects=True)
 
 
-def _choices(prognosis: Prognosis, policy: Policy, sample_size: int | None) -> Choices:
+def choices_for(prognosis: Prognosis, policy: Policy, sample_size: int | None) -> Choices:
     column = prognosis.column
     is_named = column.column.name in policy.named
     return prognosis.choices(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from pgsample.diagnosis.database.workload import Workload
 from pgsample.diagnosis.fixes.alternatives import alternatives
 from pgsample.diagnosis.fixes.corrections import DeclineReason
 from pgsample.diagnosis.fixes.deciding import Request

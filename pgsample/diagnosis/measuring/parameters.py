@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from pgsample.diagnosis.database.workload import Workload
 from pgsample.errors import AccessError, UnsupportedError
 from pgsample.postgres.catalog.inventory import CatalogTable
 from pgsample.postgres.connection.server import Server
@@ -37,7 +38,8 @@ def cases_of(
     rows = {table: _sample(server, table, own, seed) for table, own in names.items()}
     cases: list[Case] = []
     for statement in statements:
-        bare, valued = without_values(statement, server.major_version), {}
+        bare = without_values(statement, server.major_version)
+        valued: dict[tuple[str | None, ...], Case] = {}
         for kind in _KINDS if statement in compared else ():
             if values := _values(statement, compared[statement], rows, kind):
                 valued.setdefault(values, Case(statement, kind, values))

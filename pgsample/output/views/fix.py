@@ -14,6 +14,7 @@ from pgsample.output.records import RecordTable, flattened
 from pgsample.output.views.faults import change, share
 from pgsample.output.views.fix_reasons import column_label, reasons
 from pgsample.output.views.plans import query_blocks, setback_blocks
+from pgsample.output.views.workload import workload_sentence
 from pgsample.output.wording import count, plural, shell_word, times
 
 _LOCKS = (
@@ -82,7 +83,10 @@ def next_steps(fix: Fix) -> Document:
         is_whole = any(s.startswith("ANALYZE") and not s.endswith(")") for s in fix.statements)
         also = " An ANALYZE of a whole table also clears its count of changes for autovacuum."
         document.append(Paragraph(_LEFT_BEHIND + also * is_whole))
-    footer = f"Read {plural(fix.pages_read, 'page')}. ANALYZE is modelled. Seed {fix.seed}."
+    footer = (
+        f"{workload_sentence(fix.workload)} Read {plural(fix.pages_read, 'page')}. ANALYZE is "
+        f"modelled. Seed {fix.seed}."
+    )
     document.append(Footer(footer))
     if any(declined.reason == "interval_too_wide" for declined in fix.declined):
         document.append(Command(f"pgsample fix{table} --truth sketch", "To be sure:"))

@@ -1,0 +1,201 @@
+"""`fix` with the user's queries: parameters, names, and what `measure` keeps."""
+
+import os
+import threading
+import time
+
+import psycopg
+import pytest
+
+import pgsample
+from pgsample.workload.runs import QueryRun, change_between
+from pgsample.workload.statements import statements_of
+from tests.command import run
+from tests.faults import lower_target, make_table, psql, settings
+
+KEY = "n / 10 * 7919 % 10000"
+GAINS = "-- gains\nSELECT * FROM good WHERE key = 5000 ORDER BY id LIMIT 1;\n"
+# Through a subquery the frequent value gets the mean estimate, which the real count lowers.
+LOSES = "-- loses\nSELECT * FROM bad WHERE key = (SELECT -1) ORDER BY id LIMIT 1;\n"
+
+
+def add_table(db, name, key=KEY):
+    lower_target(db)
+    make_table(db, name, {"id": "n", "key": key}, 100_000)
+    db.execute(f"ALTER TABLE {name} ADD PRIMARY KEY (id); CREATE INDEX ON {name} (key)")
+
+
+def add_both(db):
+    add_table(db, "good")
+    add_table(db, "bad", f"CASE WHEN n % 3 = 0 THEN -1 ELSE {KEY} END")
+
+
+def pages_touched(db, query):
+    plan = db.value(f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {query}")[0]["Plan"]
+    return plan["Shared Hit Blocks"] + plan["Shared Read Blocks"]
+
+
+def test_measuring_keeps_the_gain_and_not_the_regression(db, tmp_path):
+    add_both(db)
+    before, queries = settings(db), GAINS + LOSES
+    assert pages_touched(db, GAINS) > 2000 > 20 > pages_touched(db, LOSES)
+    unmeasured = pgsample.fix(db.dsn, seed=1, trial=True, queries=queries)
+    assert [plans.changed for plans in unmeasured.plans] == [True, True]
+    assert not {"faster", "cost"} & set(
+        pgsample.render(unmeasured).split("Another plan")[0].split()
+    )
+
+    undo = tmp_path / "undo.sql"
+    fix = pgsample.fix(db.dsn, seed=1, apply=True, queries=queries, measure=True, undo_file=undo)
+    assert max(pages_touched(db, GAINS), pages_touched(db, LOSES)) < 20
+    assert [(p.name, p.change) for p in fix.plans] == [("gains", "faster"), ("loses", None)]
+    assert {(each.table, each.query) for each in fix.setbacks} == {("public.bad", "loses")}
+    assert fix.complete
+    psql(db, undo.read_text())
+    assert settings(db) == before
+
+
+def test_try_prints_the_script_that_survived_and_changes_nothing(db, tmp_path):
+    add_both(db)
+    (tmp_path / "q.sql").write_text(GAINS + LOSES)
+    before = settings(db)
+    flags = "--try", "--measure", "--query", tmp_path / "q.sql", "--format", "sql"
+    shown = run("fix", "-d", db.dsn, *flags, "--remedy", "override", "--seed", 1)
+    assert (shown.returncode, settings(db)) == (0, before)
+    assert 'ONLY "public"."bad"' not in shown.stdout
+    psql(db, shown.stdout)
+    assert max(pages_touched(db, GAINS), pages_touched(db, LOSES)) < 20
+
+
+def test_only_selects_run_and_none_can_write(db):
+    add_table(db, "good")
+    db.execute("CREATE SEQUENCE calls")
+    where = "key = 5000 ORDER BY id LIMIT 1"
+    queries = [
+        f"DELETE FROM good WHERE id = (SELECT id FROM good WHERE {where})",
+        f"SELECT nextval('calls') FROM (SELECT FROM good WHERE {where}) AS one",
+        "SELECT FROM nowhere",
+        GAINS,
+    ]
+    fix = pgsample.fix(
+        db.dsn, seed=1, apply=True, queries=queries, measure=True, undo_file=os.devnull
+    )
+    assert [plans.change for plans in fix.plans] == [None, "unknown", None, "faster"]
+    assert db.rows("SELECT (SELECT count(*) FROM good), is_called FROM calls") == [(100_000, False)]
+
+
+def test_parameters_are_planned_generically_and_with_values_that_are_not_shown(db):
+    word = "CASE WHEN n % 2 = 0 THEN 'secret' ELSE 'secret' || n % 9000 / (1 + n % 4 * 99) END"
+    make_table(db, "t", {"id": "n", "word": word})
+    db.execute("CREATE INDEX ON t (word); ANALYZE t")
+    query = "SELECT * FROM t WHERE word = $1 AND id <> length('$9') LIMIT $2"
+    fix = pgsample.fix(db.dsn, "t", seed=1, trial=True, queries=query)
+    rows = {plans.values: plans.before.nodes[1].rows for plans in fix.plans}
+    assert rows["frequent"] == pytest.approx(20_000, rel=0.1)
+    assert rows["frequent"] > rows["middling"] >= rows["rare"]
+    assert ("generic" in rows) == (db.conn.info.server_version >= 160000)
+    if "generic" in rows:
+        count = db.value("SELECT count(DISTINCT word) FROM t")
+        assert rows["generic"] == pytest.approx(40_000 / count, rel=0.2)
+    assert "secret" not in pgsample.render(fix) + pgsample.render(fix, "json")
+
+
+def test_a_generic_plan_admits_no_second_statement(db, monkeypatch):
+    from pgsample.workload import statements
+
+    make_table(db, "t", {"id": "n"}, 100)
+    monkeypatch.setattr(statements, "split_statements", lambda t: [statements.Statement(1, t)])
+    text = "SELECT FROM t WHERE id = $1; COMMIT; BEGIN READ WRITE; DELETE FROM t; COMMIT"
+    with pytest.raises(pgsample.UsageError, match="syntax error"):
+        pgsample.fix(db.dsn, "t", trial=True, queries=text)
+    assert db.value("SELECT count(*) FROM t") == 100
+
+
+def slow_with_the_fix(db):
+    """A query that sleeps for as long as the override is in place."""
+    add_table(db, "good")
+    has_override = "SELECT count(attoptions) FROM pg_attribute WHERE attrelid = 'good'::regclass"
+    return f"SELECT pg_sleep(30 * ({has_override})), ({GAINS.replace('*', 'id').rstrip()[:-1]})"
+
+
+def test_a_trial_gives_way_to_a_waiter(db, caplog):
+    query, waited = slow_with_the_fix(db), []
+    sleeping = "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = %s"
+
+    def alter():
+        with psycopg.connect(db.dsn, autocommit=True) as other:
+            for _ in range(3000):
+                if other.execute(sleeping, [db.name]).rowcount:
+                    start = time.monotonic()
+                    other.execute("ALTER TABLE good SET (fillfactor = 20)")
+                    waited.append(time.monotonic() - start)
+                    break
+                time.sleep(0.01)
+
+    thread = threading.Thread(target=alter)
+    thread.start()
+    with caplog.at_level("INFO", "pgsample"):
+        fix = pgsample.fix(
+            db.dsn, seed=1, trial=True, queries=query, measure=True, remedy="override"
+        )
+    thread.join()
+    assert (len(waited), caplog.text.count("rolled back early (waiter)")) == (1, 1)
+    assert [each.reason for each in fix.declined] == ["slows_a_query"]
+
+
+def test_a_trial_that_outlasts_its_time_is_not_applied(db):
+    add_table(db, "good")
+    before = settings(db)
+    fix = pgsample.fix(
+        db.dsn, apply=True, queries=GAINS, measure=True, trial_seconds=1e-6, undo_file=os.devnull
+    )
+    assert ([each.reason for each in fix.declined], fix.complete) == (["not_measured"], False)
+    assert (settings(db), fix.undo_file) == (before, None)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"trial": True}, "give `queries`"),
+        ({"queries": "SELECT 1"}, "has to be run"),
+        ({"queries": "DELETE FROM pg_am", "trial": True}, "nothing to measure"),
+    ],
+)
+def test_measuring_needs_a_select_and_a_run(db, options, words):
+    with pytest.raises(pgsample.UsageError, match=words):
+        pgsample.fix(db.dsn, measure=True, **options)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "change"),
+    [
+        (QueryRun(1.0), QueryRun(1.2), "slower"),
+        (QueryRun(1.0), QueryRun(1.1), "same"),
+        (QueryRun(0.0001), QueryRun(0.0002), "same"),
+        (QueryRun(1.0, 1000), QueryRun(1.0, 1000, 5000), "slower"),
+        (QueryRun(1.0, 1000), QueryRun(0.5, 9000), "faster"),
+        (QueryRun(1.0), QueryRun(2.0, stopped=True), "slower"),
+        (QueryRun(9.0), QueryRun(2.0, stopped=True), "unknown"),
+        (QueryRun(9.0, stopped=True), QueryRun(9.0, stopped=True), "unknown"),
+        (QueryRun(9.0, stopped=True), QueryRun(2.0), "faster"),
+    ],
+)
+def test_how_runs_compare(before, after, change):
+    assert change_between(before, after) == change
+
+
+def test_names_come_from_the_comments_before_a_statement():
+    text = """-- A file's heading.
+
+        -- orders of a customer
+        -- More words.
+        SELECT 1; -- no name
+        SELECT 2;
+        -- Words first.
+        -- name: get_user :one
+        SELECT 3;
+        ------
+        -- q4 --
+        SELECT 4"""
+    names = [statement.name for statement in statements_of(text)]
+    assert names == ["orders of a customer", None, "get_user", "q4"]
