@@ -3,7 +3,7 @@ import json
 import pytest
 
 import pgsample
-from tests.faults import lower_target, make_table, psql, settings
+from tests.faults import lower_target, make_table, planner_count, psql, settings
 
 SHAPES = {
     "a": "n / 40",
@@ -62,8 +62,8 @@ def test_a_group_is_diagnosed_and_gets_a_higher_target(db):
     assert settings(db) == before
 
 
-def test_a_group_without_statistics_is_judged_by_what_analyze_would_store(db):
+def test_a_group_without_statistics_is_judged_by_the_planners_product(db):
     lower_target(db)
     make_table(db, "t", {"a": "n / 20 % 50", "b": "n / 1000"})
     [group] = pgsample.report(db.dsn, "t", groups=["b,a"], seed=1).columns
-    assert (group.stored, group.causes) == (None, ("layout",))
+    assert (group.stored, group.causes) == (planner_count(db, "t", "b, a"), ())
