@@ -254,3 +254,13 @@ def test_a_workloads_groups_are_found_in_a_table_that_the_catalog_clears(pair):
     query = "SELECT * FROM t WHERE tenant = 4 AND room = 45"
     found = pgsample.fix(pair.dsn, queries=query, trial=True, seed=1)
     assert [(c.remedy, c.verified) for c in found.corrections] == [("statistics", True)]
+
+
+def test_a_dependence_with_exceptions_is_forecast_by_its_degree(db):
+    tenant = f"CASE WHEN {uniform(2)} < 0.01 THEN n % 40 ELSE {STAYS['tenant']} END"
+    make_table(db, "t", {"room": ROOM, "tenant": tenant}, 20_000)
+    planned = fix(db)
+    psql(db, planned.script)
+    after = planned.corrections[0].diagnosis.impact.after
+    assert after.look_up_rows == look_up(db, "t", "room,tenant") < 40
+    assert after.by_value_error < 1.2

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pgsample.arrays import Integers
+from pgsample.arrays import Integers, Reals
 from pgsample.diagnosis.columns.column_sample import CountedColumn
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn
 from pgsample.diagnosis.distinct.real_counts import real_counts
@@ -36,6 +36,7 @@ class Dependence:
     # A larger sample meets more exceptions, and so finds lower degrees.
     degrees: Mapping[Dependency, float] | None = None
     degrees_at_high_target: Mapping[Dependency, float] | None = None
+    typical_rows: float = 0  # in the combination of the median row
 
 
 def group_statistics(
@@ -110,7 +111,19 @@ def measure_dependence(
     if not judge_group(figures).causes or len(members) > MOST_COLUMNS:
         return Dependence(planner, figures)
     usual = [column[: group.table.sample_size()] for column in columns]
-    return Dependence(planner, figures, widest_dependencies(usual), widest_dependencies(columns))
+    degrees = widest_dependencies(usual), widest_dependencies(columns)
+    on_page = np.repeat(pages, counts)[order]
+    rows_of = _rows_alike(together, on_page, len(sample.pages) / step / sample.total_pages)
+    return Dependence(
+        planner, figures, *degrees, float(np.median(rows_of[filled])) if findable else 0
+    )
+
+
+def _rows_alike(codes: Integers, pages: Integers, share: float) -> Reals:
+    """For each row, the table's rows with its code. Its own page was sure to be in the sample."""
+    with_page = combined([codes, pages])
+    beside = np.bincount(with_page)[with_page]
+    return np.asarray(beside + (np.bincount(codes)[codes] - beside) / share, float)
 
 
 def _figures(

@@ -13,7 +13,7 @@ from pgsample.estimation.planner.combinations import GroupStatistics
 from pgsample.estimation.planner.outcomes import Outcome, groups_outcome
 from pgsample.estimation.planner.selectivity import PlannerStatistics
 from pgsample.estimation.planner.weighing import Choices
-from pgsample.estimation.verdict import factor_apart
+from pgsample.estimation.verdict import factor_outside
 from pgsample.postgres.catalog.tables import ROWS_PER_TARGET
 
 
@@ -38,7 +38,9 @@ class GroupPrognosis(Prognosis):
         if figures.look_up_rows is None:
             return found
         expected = runs[0].look_up_rows()
-        error = math.log(factor_apart(expected, figures.real_look_up_rows))
+        # A few exceptions make many small combinations. An estimate that suits most rows is right.
+        mean = figures.real_look_up_rows
+        error = math.log(factor_outside(expected, mean, max(mean, self.dependence.typical_rows)))
         return replace(found, by_value=error, combination_rows=expected)
 
     def after(
