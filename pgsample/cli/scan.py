@@ -1,4 +1,5 @@
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument
@@ -24,6 +25,12 @@ Patterns = Annotated[
         list[str] | None, None, "--schema", "-n", metavar="PATTERN", help="This schema. Repeatable."
     ),
     exclude=flag(list[str] | None, None, metavar="PATTERN", help="Not these tables. Repeatable."),
+    queries=flag(
+        Path | None, None, "--query", metavar="FILE", help="Rank for these queries. They never run."
+    ),
+    workload=flag(
+        bool, True, "--workload/--no-workload", help="Without --query, rank for pg_stat_statements."
+    ),
     thorough=flag(
         bool, False, "--thorough", help="Read more of each table, and skip only empty ones."
     ),

@@ -20,6 +20,7 @@ from pgsample.diagnosis.database.page_budget import first_look_pages
 from pgsample.diagnosis.database.results import TableCheck, TableResult, unread_results
 from pgsample.diagnosis.database.statistics_sets import statistics_sets
 from pgsample.diagnosis.database.table_scan import ScanMethod
+from pgsample.diagnosis.database.workload import Workload, WorkloadSummary, read_workload
 from pgsample.diagnosis.settings import Settings
 from pgsample.errors import UsageError
 from pgsample.estimation.verdict import factor_outside, rules_out_fault
@@ -35,6 +36,7 @@ from pgsample.postgres.catalog.inventory import (
 from pgsample.postgres.connection.limits import LimitOptions, Limits
 from pgsample.postgres.connection.server import connect
 from pgsample.postgres.connection.sources import Source, TableName, table_name
+from pgsample.workload.statements import Queries, statements_of
 
 _TIGHT_RATIO = 1.25
 # So far off, and no wider than this, an interval leaves no doubt about the fault or its cause.
@@ -74,7 +76,8 @@ class Scan:
     expected_pages : the pages of the first look at every table
     most_pages : the most that may be read, second looks included
     pages_read : how many were read
-    findings : the faulty columns, the most harmful first and those with no harmless remedy last
+    workload : the statements that the findings were judged and ranked for
+    findings : the faulty columns, the highest stake first and those with no harmless remedy last
     uncertain : the columns whose real count stayed too uncertain to judge by
     pending : the columns that are wrong today, and that autoanalyze is due to cure
     passed_over : the index expressions that could not be judged
@@ -97,6 +100,7 @@ class Scan:
     expected_pages: int
     most_pages: int
     pages_read: int
+    workload: WorkloadSummary
     findings: tuple[Finding, ...]
     uncertain: tuple[Finding, ...]
     pending: tuple[Finding, ...]
@@ -115,6 +119,8 @@ def scan(
     *,
     schemas: Iterable[str] | str | None = (),
     exclude: "Iterable[TableName] | TableName | None" = (),
+    queries: Queries | None = None,
+    workload: bool = True,
     thorough: bool = False,
     dry_run: bool = False,
     target: int | None = None,
@@ -127,6 +133,9 @@ def scan(
 ) -> Scan:
     """Rank the misleading statistics of a database, or of the tables that match psql patterns.
 
+    They are ranked for `queries`, which are planned and never run, or else for the heaviest
+    statements of pg_stat_statements, unless `workload` is False.
+
     `pages` is the budget for all tables together. `thorough` reads more of each, and also those
     that the catalog clears. `announce` gets the dry run's result before a page is read. Nothing
     is written.
@@ -136,21 +145,25 @@ def scan(
     in_schemas = as_list(schemas)
     if not all(isinstance(schema, str) for schema in in_schemas):
         raise UsageError(f"{option('schemas')} must be names or patterns, not {schemas!r}.")
-    method = ScanMethod(
-        replace(given, pages=defaults.PAGES),
-        _enough,
-        next_analyze=bool(target),
-        two_looks=not thorough,
-        with_page_map=pictures,
-    )
+    statements = None if queries is None else statements_of(queries)
     with connect(source, Limits(**limits)) as server:
         everything = list_tables(server)
         inheritance = Inheritance(everything)
         chosen = _choose(inheritance, everything, wanted, in_schemas, unwanted)
         overrides = list_overrides(server, chosen)
+        used = read_workload(server, everything, statements, use_pg_stat_statements=workload)
+        method = ScanMethod(
+            replace(given, pages=defaults.PAGES),
+            _enough,
+            choose=used.choose,
+            next_analyze=bool(target),
+            two_looks=not thorough,
+            with_page_map=pictures,
+        )
         sets = statistics_sets(inheritance, chosen)
-        unread = unread_results(sets, thorough=thorough or bool(target))
+        unread = unread_results(sets, thorough=thorough or bool(target), workload=used)
         planned = _planned(server.session.connection.info.dbname, unread, method, given.pages)
+        planned = replace(planned, workload=used.summary)
         if dry_run:
             return planned
         if announce:
@@ -164,10 +177,15 @@ def scan(
     problems += [
         p for p in problems_in_catalog(inheritance, overrides, with_rows) if p.table in names
     ]
-    return replace(judged_scan(planned, results, method), overrides=tuple(problems))
+    return replace(judged_scan(planned, results, method, used), overrides=tuple(problems))
 
 
-def judged_scan(planned: Scan, results: Sequence[TableResult], method: ScanMethod) -> Scan:
+def judged_scan(
+    planned: Scan,
+    results: Sequence[TableResult],
+    method: ScanMethod,
+    workload: Workload | None = None,
+) -> Scan:
     """The planned scan, with the verdict on each column that was read."""
     found, sampled, modelled = [], [], {}
     for result in results:
@@ -177,7 +195,7 @@ def judged_scan(planned: Scan, results: Sequence[TableResult], method: ScanMetho
             if isinstance(column, ModelledColumn):
                 modelled[name, inherited, column.column.name] = column
             if fault:
-                found.append(finding_for(result.statistics_set, column, fault))
+                found.append(finding_for(result, column, fault, workload))
             elif method.settings.truth == "estimate" and column.pages_sampled < column.table.pages:
                 figure = round(judged_count(column, n_distinct))
                 sampled.append(SampledColumn(name, column.column.name, figure, inherited))
@@ -239,6 +257,7 @@ def _planned(database: str, unread: Sequence[TableResult], method: ScanMethod, b
         expected_pages=expected,
         most_pages=most,
         pages_read=0,
+        workload=WorkloadSummary(),
         findings=(),
         uncertain=(),
         pending=(),

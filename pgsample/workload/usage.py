@@ -28,13 +28,14 @@ def table_names(tree: exp.Expression) -> set[str]:
 
 
 def usage_of(tree: exp.Expression | None, find: FindRelation) -> Usage | None:
-    """None if the tree is not that of a query, or is nested too deeply to follow."""
+    """None if the tree is not that of a query, or cannot be followed."""
     if not isinstance(tree, (*_QUERIES, *_WRITES, exp.Values)):
         return None
     walk = _Walk(find)
     try:
         walk.query(tree, Scope())
-    except RecursionError:
+    # Other roles write these statements, and no odd tree of theirs may stop a scan.
+    except (RecursionError, AttributeError, TypeError, ValueError):
         return None
     uses = _uses(_with_implied_filters(walk.sightings))
     return Usage(tuple(dict.fromkeys(walk.relations)), tuple(dict.fromkeys(uses)), walk.parameters)

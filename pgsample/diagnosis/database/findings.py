@@ -1,4 +1,4 @@
-"""A scan's faulty columns, ranked by the harm that they may do."""
+"""A scan's faulty columns, ranked by the workload's time at stake, and then by their harm."""
 
 import math
 from collections import defaultdict
@@ -9,7 +9,7 @@ from pgsample.diagnosis.columns.column_report import ColumnReport
 from pgsample.diagnosis.columns.column_sample import CountedColumn
 from pgsample.diagnosis.columns.diagnosis import fault_in
 from pgsample.diagnosis.database.results import TableResult
-from pgsample.diagnosis.database.statistics_sets import StatisticsSet
+from pgsample.diagnosis.database.workload import Workload
 from pgsample.estimation.verdict import FAULT_FACTOR
 
 _KEY_WEIGHT = 4
@@ -30,7 +30,10 @@ class Finding(ColumnReport):
     rows : the table's rows
     indexed : whether the column is in an index other than GIN
     foreign_key : whether it is in a foreign key
-    harm : the rank: log2 of the error, times the root of the pages, times 4 for a key
+    harm : log2 of the error, times the root of the pages, times 4 for a key; it ranks equal stakes
+    stake : the rank: the seconds in pg_stat_statements, or the given queries' cost, that the fault
+        may account for; None without a workload
+    queries : the workload's statements that use the column, the highest stake first
     root : the partitioned table that `table` is part of, or else `table`
     partitions : the findings for the same column in the other parts of `root`
     """
@@ -42,18 +45,28 @@ class Finding(ColumnReport):
     indexed: bool
     foreign_key: bool
     harm: float
+    stake: float | None
+    queries: tuple[str, ...]
     root: str
     partitions: tuple["Finding", ...] = ()
 
 
 def finding_for(
-    statistics_set: StatisticsSet, column: CountedColumn, report: ColumnReport
+    result: TableResult,
+    column: CountedColumn,
+    report: ColumnReport,
+    workload: Workload | None,
 ) -> Finding:
+    statistics_set = result.statistics_set
     table, members = statistics_set.table, column.column.members or [column.column]
     indexed, foreign_key = all(c.indexed for c in members), all(c.foreign_key for c in members)
     error = report.impact.severity if report.impact else report.error
     doublings = math.log2(max(error or 0, FAULT_FACTOR))
     weight = _KEY_WEIGHT if indexed or foreign_key else 1
+    stakes = None
+    if workload and workload.summary.statements:
+        is_blank = "no_statistics" in report.causes and not result.analyzed
+        stakes = workload.stakes(column, report, whole_table=is_blank)
     return Finding(
         **vars(report),
         table=table.display_name,
@@ -63,15 +76,17 @@ def finding_for(
         indexed=indexed,
         foreign_key=foreign_key,
         harm=round(doublings * math.sqrt(column.table.pages) * weight, 1),
+        stake=None if stakes is None else round(sum(stakes.values()), 6),
+        queries=tuple(stakes or ()),
         root=statistics_set.root.display_name,
     )
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """The most harmful first and those with no remedy last, a partitioned table's together."""
+    """The highest stake first and those with no remedy last, a partitioned table's together."""
     together: dict[tuple[str, str, bool], list[Finding]] = defaultdict(list)
     for finding in sorted(
-        findings, key=lambda f: (not f.worth_acting_on, f.table != f.root, -f.harm)
+        findings, key=lambda f: (not f.worth_acting_on, f.table != f.root, *_rank(f))
     ):
         # A plain parent's statistics for its own rows are no part of its inherited ones.
         own_rows = finding.table == finding.root and not finding.inherited
@@ -82,10 +97,16 @@ def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
             first,
             partitions=tuple(others),
             harm=round(max(first.harm, math.hypot(*(part.harm for part in others))), 1),
+            stake=None if first.stake is None else sum(f.stake or 0 for f in (first, *others)),
+            queries=tuple(dict.fromkeys(label for f in (first, *others) for label in f.queries)),
         )
         for first, *others in together.values()
     )
-    return tuple(sorted(merged, key=lambda finding: (not finding.worth_acting_on, -finding.harm)))
+    return tuple(sorted(merged, key=lambda f: (not f.worth_acting_on, *_rank(f))))
+
+
+def _rank(finding: Finding) -> tuple[float, bool, float]:
+    return -(finding.stake or 0), not finding.queries, -finding.harm
 
 
 def faults_of(

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pgsample.diagnosis.columns.column_sample import CountedColumn
 from pgsample.diagnosis.database.statistics_sets import StatisticsSet, reason_to_skip
+from pgsample.diagnosis.database.workload import Workload
 from pgsample.errors import PgsampleError
 from pgsample.postgres.catalog.tables import Table
 
@@ -66,6 +67,14 @@ class TableResult:
         )
 
 
-def unread_results(sets: Iterable[StatisticsSet], *, thorough: bool) -> list[TableResult]:
+def unread_results(
+    sets: Iterable[StatisticsSet], *, thorough: bool, workload: Workload | None = None
+) -> list[TableResult]:
     """The results before any page is read, in which the catalog may have cleared some."""
-    return [TableResult(each, reason_to_skip(each, thorough=thorough)) for each in sets]
+
+    def reason(each: StatisticsSet) -> str | None:
+        # Columns can depend on each other, however well each was counted.
+        has_groups = bool(workload and workload.groups_on(each.table.oid))
+        return reason_to_skip(each, thorough=thorough or has_groups)
+
+    return [TableResult(each, reason(each)) for each in sets]

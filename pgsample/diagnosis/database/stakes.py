@@ -1,12 +1,23 @@
-"""How much of a statement's time a faulty figure may account for."""
+"""How much of a statement's time a faulty figure may account for.
+
+It is a way to rank, and no forecast of the saving: only a measurement tells what a plan takes.
+"""
 
 import math
 from dataclasses import dataclass
 
-from pgsample.diagnosis.columns.column_report import ColumnReport
+from pgsample.diagnosis.columns.column_report import ColumnReport, Impact
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn
+from pgsample.estimation.verdict import CURED_BY_ANALYZE, has_count_cause, has_value_cause
 from pgsample.workload.statements import Statement
 from pgsample.workload.uses import Usage, Use
+
+# The chance of a wrong plan is taken to grow with the error's logarithm, and to be certain here.
+_DECISIVE_FACTOR = 100
+# Wrong groups cost a spill or a sort. A wrong filter or join costs a whole scan or a nested loop.
+_GROUP_WEIGHT = 0.5
+# For a use that the fault reaches only by a side door, such as the cost of a loop's inner side.
+_INDIRECT_WEIGHT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,5 +33,75 @@ class WeighedStatement:
 def stake_in(
     statement: WeighedStatement, use: Use, column: JudgedColumn, report: ColumnReport
 ) -> float:
-    error = report.impact.severity if report.impact else report.error or 1
-    return 0.0 if use.kind == "range" else statement.weight * (1 - 1 / math.sqrt(max(error, 1)))
+    """The statement's weight, times the table's share, times the chance that the fault matters."""
+    weight, error = _dependence(use, column, report)
+    chance = weight * min(math.log(max(error, 1), _DECISIVE_FACTOR), 1)
+    pages = max(use.relation.pages, column.table.pages, 1)
+    share = column.table.pages / pages  # of a partition in its table
+    if _is_underestimate(use, report) and len(statement.usage.relations) > 1:
+        # Too few rows from any table, however small, put all the others inside a nested loop.
+        # Its cost, unlike a recorded time, is too low by the very error.
+        return statement.weight * share * chance * (error if statement.given else 1)
+    largest = max(pages, *(relation.pages for relation in statement.usage.relations))
+    return statement.weight * share * chance * math.sqrt(pages / largest)
+
+
+def _dependence(use: Use, column: JudgedColumn, report: ColumnReport) -> tuple[float, float]:
+    """How far this use's plan rests on the faulty figure, and by what factor that misleads it."""
+    impact, causes = report.impact, report.causes
+    severity = impact.severity if impact else report.error or 1.0
+    is_blank = "no_statistics" in causes
+    count_error = (report.error or 1.0) if has_count_cause(causes) else 1.0
+    if is_blank or "dependent" in causes:
+        count_error = max(severity, impact.before.groups_error if impact else 1.0)
+    # Filters go by a partition's statistics, and groups and joins by the named table's.
+    is_partition = column.table.oid != use.relation.oid and not column.table.inherited
+    directness = _INDIRECT_WEIGHT if is_partition and not is_blank else 1.0
+    if use.kind == "group":
+        return _GROUP_WEIGHT * directness, count_error
+    if use.kind == "join":
+        return _join_weight(use) * directness, count_error
+    if column.table.inherited and not report.members:
+        return 0.0, 1.0
+    if use.kind == "range":  # by the histogram, which only a new ANALYZE changes
+        is_old = not CURED_BY_ANALYZE.isdisjoint(causes)
+        return 1.0 if is_blank else _INDIRECT_WEIGHT * is_old, severity
+    if report.members:  # no filter uses a group's count
+        return float("dependent" in causes), severity
+    if use.kind == "unknown":
+        return 1.0, count_error
+    return 1.0, severity if is_blank or has_value_cause(causes) else _look_up_gain(impact)
+
+
+def _join_weight(use: Use) -> float:
+    """A join's rows go by a foreign key if there is one, and else by the larger of two counts."""
+    if len(use.columns) > 1:  # they are taken column by column, whatever CREATE STATISTICS says
+        return _INDIRECT_WEIGHT
+    own, [column], [(other, other_column)] = use.relation, use.columns, use.partners
+    if (column, other.oid, other_column) in own.foreign_keys:
+        return 0.0
+    if (other_column, own.oid, column) in other.foreign_keys:
+        return 0.0
+    return _INDIRECT_WEIGHT if other_column in other.unique else 1.0
+
+
+def _look_up_gain(impact: Impact | None) -> float:
+    """What the remedy does for `c = v`. A value in the list is right whatever the count is."""
+    if not impact or not impact.after:
+        return 1.0
+    before, after = impact.before, impact.after
+    return max(
+        (before.by_row_error or 1) / (after.by_row_error or 1),
+        (before.by_value_error or 1) / (after.by_value_error or 1),
+    )
+
+
+def _is_underestimate(use: Use, report: ColumnReport) -> bool:
+    if use.kind not in ("equal", "unknown"):
+        return False
+    if "dependent" in report.causes or (use.kind == "equal" and has_value_cause(report.causes)):
+        return True
+    impact = report.impact
+    if impact is None or impact.look_up_rows is None:
+        return False
+    return (impact.before.look_up_rows or 0) < impact.look_up_rows

@@ -1,5 +1,6 @@
 """The statements that a database is judged for, and the columns that they use."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,6 +10,7 @@ from typing import Literal
 from pgsample.diagnosis.columns.column_report import ColumnReport
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn, choose_judged_columns
 from pgsample.diagnosis.database.stakes import WeighedStatement, stake_in
+from pgsample.errors import IncompleteError
 from pgsample.postgres.catalog.inventory import CatalogTable
 from pgsample.postgres.catalog.recorded_statements import heaviest_statements
 from pgsample.postgres.catalog.tables import Column
@@ -24,7 +26,10 @@ _MOST_RECORDED = 200
 _LONGEST_RECORDED = 50_000
 _MOST_GROUP_COLUMNS = 4
 _MOST_GROUPS_A_TABLE = 8
+_TIMED_OUT = ("55P03", "57014")
 _PREPARE = re.compile(r'(?is)\s*prepare\s+(?:"[^"]*"|\w+)\s*(?:\(.*?\)\s*)?as\b')
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,7 @@ class Workload:
         """What `choose_judged_columns` gives, and the workload's groups, marked if queried."""
         table, chosen = reader.table, choose_judged_columns(reader)
         known = {frozenset(_names(each.column)) for each in chosen}
-        countable = {c.name for c in table.columns if c.type.has_equality and not c.unique}
+        countable = {c.name for c in table.columns if c.type.has_equality}
         groups = [
             group
             for group in self.groups_on(table.oid)
@@ -83,6 +88,7 @@ class Workload:
             use.columns
             for _, use in self._uses.get(table_oid, ())
             if 1 < len(use.columns) <= _MOST_GROUP_COLUMNS
+            and use.relation.unique.isdisjoint(use.columns)  # else that column alone decides
         )
         return list(dict.fromkeys(groups))
 
@@ -95,13 +101,20 @@ class Workload:
         """How much of the workload's weight a fault may account for."""
         return sum(self.stakes(column, report).values())
 
-    def stakes(self, column: JudgedColumn, report: ColumnReport) -> dict[str, float]:
-        """The stake of each statement that uses the column, by its label."""
+    def stakes(
+        self, column: JudgedColumn, report: ColumnReport, *, whole_table: bool = False
+    ) -> dict[str, float]:
+        """The stake of each statement that uses the column, by its label, the highest first.
+
+        With `whole_table`, the fault stands for all the columns.
+        """
         stakes: dict[str, float] = {}
-        for statement, use in self._uses_of(column.table.oid, column.column):
+        oid = column.table.oid
+        uses = self._uses.get(oid, []) if whole_table else self._uses_of(oid, column.column)
+        for statement, use in uses:
             stake = stake_in(statement, use, column, report)
             stakes[statement.label] = max(stakes.get(statement.label, 0.0), stake)
-        return stakes
+        return dict(sorted(stakes.items(), key=lambda pair: -pair[1]))
 
     def parameter_columns(self, statement: Statement) -> dict[int, tuple[CatalogTable, str]]:
         """The column that each `$n` of a given statement is compared with, if it is with one."""
@@ -164,19 +177,26 @@ def _workload(
 
 def _weigh_given(server: Server, statements: Sequence[Statement]) -> list[WeighedStatement | None]:
     usages = _usages(server, [statement.sql for statement in statements])
-    costs = [
-        plan.nodes[0].cost if plan.nodes else None for plan in current_plans(server, statements)
-    ]
+    costs = _costs(server, statements)
     known = sorted(cost for cost in costs if cost is not None)
     usual = known[len(known) // 2] if known else 1.0
     return [
-        WeighedStatement(
-            given.name or f"line {given.line}", usual if cost is None else cost, usage, given
-        )
+        WeighedStatement(given.label, usual if cost is None else cost, usage, given)
         if usage
         else None
         for given, usage, cost in zip(statements, usages, costs, strict=True)
     ]
+
+
+def _costs(server: Server, statements: Sequence[Statement]) -> list[float | None]:
+    try:
+        plans = current_plans(server, statements)
+    except IncompleteError as error:
+        if error.sqlstate not in _TIMED_OUT:
+            raise
+        logger.info("The statements could not be planned in time, so they weigh the same.")
+        return [None] * len(statements)
+    return [plan.nodes[0].cost if plan.nodes else None for plan in plans]
 
 
 def _weigh_recorded(server: Server) -> list[WeighedStatement | None]:

@@ -21,6 +21,7 @@ from pgsample.output.views.faults import (
     remedy_words,
 )
 from pgsample.output.views.report import column_flags
+from pgsample.output.views.workload import queries_text, workload_sentence
 from pgsample.output.wording import count, count_range, listing, plural, shell_word, table_label
 
 _HEADERS = ("table", "column", "rows", "stored", "real count", "error", "cause", "remedy")
@@ -48,6 +49,7 @@ def view(scan: Scan) -> Document:
         document.append(
             Grid(_HEADERS, [_line(scan, finding) for finding in shown], numeric=range(2, 6))
         )
+    document += _queries_blocks(scan, worth)
     document += [
         Paragraph(fault_text(finding), f"{_label(scan, finding)}:")
         for finding in worth[:_MOST_EXPLAINED]
@@ -71,10 +73,13 @@ def view(scan: Scan) -> Document:
         text = f"{listing(scan.never_analyzed)}. Run ANALYZE; any error shown is one it would make."
         document.append(Paragraph(text, "Never analyzed:", "doubtful"))
     document += [*not_checked_blocks(scan.not_checked), Paragraph(_coverage(scan))]
+    document.append(Paragraph(workload_sentence(scan.workload), tone="faint"))
     if scan.target:
         document.append(Paragraph(hypothetical(scan.target), tone="doubtful"))
+    first = "the queries' time at stake, then by " * bool(scan.workload.statements)
     legend = (
-        "Ranked by the error, the table's size and whether the column is a key. Causes come from "
+        f"Ranked by {first}the error, the table's size and whether the column is a key. "
+        "Causes come from "
         f"a model of ANALYZE's sample and of a uniform one. Read {plural(scan.pages_read, 'page')} "
         f"of tables that have {scan.pages:,}. Seed {scan.seed}."
     )
@@ -102,6 +107,8 @@ def records(scan: Scan) -> RecordTable:
     ]
     header, rows = flattened(Finding, [({}, finding) for finding in findings])
     records = [dict(zip(header, row, strict=True)) for row in rows]
+    for record in records:  # a label may hold a space
+        record["queries"] = "; ".join(record["queries"])
     records += [{"table": check.table, "status": check.state} for check in scan.not_checked]
     header = list(dict.fromkeys(["table", "column", *(name for name in header if name != "name")]))
     return header, [list(map(record.get, header)) for record in records]
@@ -149,8 +156,21 @@ def _dry_run(scan: Scan) -> Document:
         Heading(f"Database {scan.database}: a dry run, from the catalog alone"),
         *([Grid(("table", "pages"), lines, numeric=(1,))] if lines else []),
         Paragraph(f"{intention(scan)} {_skipped(scan)}".strip()),
+        Paragraph(workload_sentence(scan.workload), tone="faint"),
         Paragraph("No page was read. Leave out --dry-run to start.", tone="faint"),
     ]
+
+
+def _queries_blocks(scan: Scan, findings: Sequence[Finding]) -> Document:
+    if not findings or not scan.workload.statements:
+        return []
+    lines = [
+        Line([_label(scan, f), queries_text(f.queries, f.stake)]) for f in findings if f.queries
+    ]
+    blocks: Document = [Grid(("column", "queries"), lines)] if lines else []
+    if unused := [_label(scan, finding) for finding in findings if not finding.queries]:
+        blocks.append(Paragraph(f"{listing(unused)}.", "Not used by the workload:", "faint"))
+    return blocks
 
 
 def _coverage(scan: Scan) -> str:

@@ -1,8 +1,11 @@
 """Which workload a result was judged for."""
 
-from pgsample.diagnosis.database.workload import WorkloadSummary
-from pgsample.output.wording import plural
+from collections.abc import Sequence
 
+from pgsample.diagnosis.database.workload import WorkloadSummary
+from pgsample.output.wording import listing, plural
+
+_MOST_NAMED = 3
 _HOW = "give the slow queries with --query FILE, or let this role read pg_stat_statements."
 
 
@@ -18,3 +21,7 @@ def workload_sentence(summary: WorkloadSummary) -> str:
         return f"No workload was used: no statement that was understood reads a table.{left_out}"
     origin = "given with --query" if summary.source == "queries" else "of pg_stat_statements"
     return f"The workload is {plural(summary.statements, 'statement')} {origin}.{left_out}"
+
+
+def queries_text(labels: Sequence[str], stake: float | None) -> str:
+    return listing(labels, _MOST_NAMED) + " (not misled by it)" * (stake == 0)

@@ -20,6 +20,7 @@ class Relation:
     columns: tuple[str, ...]
     tree: frozenset[int]  # the tables that a query on it reads: itself, partitions and children
     pages: int  # of them all, as of the last VACUUM or ANALYZE
+    unique: frozenset[str]
     foreign_keys: frozenset[tuple[str, int, str]]  # a column, and the table and column it points to
     definition: str | None  # of a view
 
@@ -41,9 +42,14 @@ class Relations:
         new = sorted(name for name in names if name not in self._by_name and "\0" not in name)
         self._by_name |= {name: {} for name in new}
         for row in self._fetch(new) if new else ():
-            keys = frozenset(map(tuple, row.foreign_keys))
             self._by_name.setdefault(row.name, {})[row.schema] = Relation(
-                row.oid, tuple(row.columns), frozenset(row.tree), row.pages, keys, row.definition
+                oid=row.oid,
+                columns=tuple(row.columns),
+                tree=frozenset(row.tree),
+                pages=row.pages,
+                unique=frozenset(row.unique_columns),
+                foreign_keys=frozenset(map(tuple, row.foreign_keys or ())),
+                definition=row.definition,
             )
         return [relation for name in new for relation in self._by_name[name].values()]
 

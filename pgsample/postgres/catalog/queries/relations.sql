@@ -9,7 +9,11 @@ SELECT c.oid,
            AS definition,
        tree.oids AS tree,
        tree.pages,
-       (SELECT coalesce(json_agg(json_build_array(child.attname, k.confrelid::int8, parent.attname)), '[]')
+       ARRAY(SELECT attname::text FROM pg_index
+             JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0]
+             WHERE indrelid = c.oid AND indisunique AND indisvalid AND indnkeyatts = 1
+               AND indpred IS NULL) AS unique_columns,
+       (SELECT json_agg(json_build_array(child.attname, k.confrelid::int8, parent.attname))
         FROM pg_constraint k, unnest(k.conkey, k.confkey) pair (child, parent),
              pg_attribute child, pg_attribute parent
         WHERE k.conrelid = c.oid AND k.contype = 'f'
