@@ -186,7 +186,7 @@ def test_our_own_statements_are_no_workload(recorded):
         pgsample.scan(recorded.dsn, truth=truth, queries="SELECT FROM small GROUP BY sorted")
     pgsample.report(recorded.dsn, "large", seed=1)
     pgsample.analyze(recorded.dsn, "large", seed=1)
-    assert run("sample", "large", "-d", recorded.dsn, "-n", 10).returncode == 0
+    assert run("sample", "--table", "large", "-d", recorded.dsn, "-n", 10).returncode == 0
     assert pgsample.scan(recorded.dsn, dry_run=True).workload == WorkloadSummary()
 
 
