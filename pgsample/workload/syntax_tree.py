@@ -45,6 +45,12 @@ def parameter_number(node: exp.Expression) -> int | None:
     return int(node.name[1:]) if is_marked and node.name[1:].isdecimal() else None
 
 
+def constant_of(node: exp.Expression) -> str | None:
+    """A number's or a string's text."""
+    node = bare(node)
+    return node.name if isinstance(node, exp.Literal) and _MARK not in node.name else None
+
+
 def name_of(node: exp.Expression | None) -> str:
     """An identifier as the server reads it; empty if there is none."""
     if not isinstance(node, exp.Identifier):

@@ -10,7 +10,14 @@ from sqlglot import exp
 
 from pgsample.postgres.catalog.relations import Relation
 from pgsample.workload.name_scopes import Origin, Outputs, Scope, alias_of, renamed
-from pgsample.workload.syntax_tree import bare, name_of, outline, parameter_number, parse_quietly
+from pgsample.workload.syntax_tree import (
+    bare,
+    constant_of,
+    name_of,
+    outline,
+    parameter_number,
+    parse_quietly,
+)
 from pgsample.workload.uses import Usage, Use, UseKind
 
 # From a schema, which may be empty, and a name.
@@ -48,6 +55,7 @@ class _Sighting:
     context: int  # shared by the conditions that are ANDed, or the keys of one GROUP BY
     partner: Origin | None = None
     outline: tuple[str, ...] = ()
+    constants: tuple[str, ...] = ()
 
 
 class _Walk:
@@ -205,8 +213,10 @@ class _Walk:
         values = list(values)
         if kind == "equal" and any(value.find(exp.Column, exp.Select) for value in values):
             kind = "unknown"
+        texts = tuple(text for text in map(constant_of, values) if text is not None)
+        constants = texts if kind == "equal" and len(texts) == len(values) else ()
         for origin in scope.origins(node):
-            self.sightings.append(_Sighting(origin, kind, context))
+            self.sightings.append(_Sighting(origin, kind, context, constants=constants))
             for number in itertools.chain.from_iterable(map(_parameters, values)):
                 self.parameters.setdefault(number, (origin.relation, origin.column))
         self._expression(node, kind, scope)
@@ -281,11 +291,15 @@ def _parameters(node: exp.Expression) -> Iterator[int]:
 def _with_implied_filters(sightings: list[_Sighting]) -> list[_Sighting]:
     """The planner turns `a = b AND a = 1` into a filter on each, and estimates no such join."""
     always = [each for each in sightings if each.context == _ALWAYS]
-    fixed = {each.origin for each in always if each.kind == "equal"}
-    while more := {s.origin for s in always if s.partner in fixed} - fixed:
+    fixed = {each.origin: each.constants for each in always if each.kind == "equal"}
+    while more := {
+        s.origin: fixed[s.partner] for s in always if s.partner in fixed and s.origin not in fixed
+    }:
         fixed |= more
     return [
-        replace(s, kind="equal", partner=None) if s.context == _ALWAYS and s.partner in fixed else s
+        replace(s, kind="equal", partner=None, constants=fixed[s.partner])
+        if s.context == _ALWAYS and s.partner in fixed
+        else s
         for s in sightings
     ]
 
@@ -312,4 +326,5 @@ def _use_of(members: list[_Sighting]) -> Use:
     first = members[0]
     partners = tuple((s.partner.relation, s.partner.column) for s in members if s.partner)
     columns = tuple(each.origin.column for each in members)
-    return Use(first.origin.relation, columns, first.kind, partners, first.outline)
+    constants = first.constants if len(members) == 1 else ()
+    return Use(first.origin.relation, columns, first.kind, partners, first.outline, constants)

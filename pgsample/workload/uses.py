@@ -1,7 +1,7 @@
 """What a statement asks of the statistics. Apart from `usage.py`, so that it needs no parser."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pgsample.postgres.catalog.relations import Relation
@@ -20,6 +20,7 @@ class Use:
     kind: UseKind
     partners: tuple[tuple[Relation, str], ...] = ()  # what each column of a join is equal to
     outline: tuple[str, ...] = ()  # of the expression around the column, if there is one
+    constants: tuple[str, ...] = field(default=(), repr=False)  # if it is equal to nothing else
 
 
 @dataclass(frozen=True)

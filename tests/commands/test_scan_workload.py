@@ -109,6 +109,20 @@ def test_a_join_along_a_foreign_key_has_nothing_at_stake(db):
     assert stakes == [("public.loose", True), ("public.declared", False)]
 
 
+def test_only_a_filter_on_a_value_that_is_not_listed_is_misled_by_a_new_one(db):
+    db.execute("""
+        CREATE TABLE t AS SELECT n % 10 AS tenant FROM generate_series(1, 50000) n;
+        CREATE INDEX ON t (tenant); ANALYZE t;
+        INSERT INTO t SELECT 10 FROM generate_series(1, 2000)""")
+
+    def stake(condition):
+        queries = f"SELECT FROM t WHERE tenant {condition}"
+        [finding] = pgsample.scan(db.dsn, queries=queries, seed=1).findings
+        return finding.stake
+
+    assert stake("IN (3, '4')") == 0 < min(stake("IN (3, 10)"), stake("= $1"))
+
+
 def test_a_table_without_statistics_has_all_its_queries_at_stake(db):
     db.execute("CREATE TABLE fresh AS SELECT n AS a, n AS b FROM generate_series(1, 5000) n")
     queries = "SELECT FROM fresh WHERE a = 1;\nSELECT FROM fresh WHERE b > 1"

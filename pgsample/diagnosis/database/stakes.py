@@ -18,6 +18,8 @@ _DECISIVE_FACTOR = 100
 _GROUP_WEIGHT = 0.5
 # For a use that the fault reaches only by a side door, such as the cost of a loop's inner side.
 _INDIRECT_WEIGHT = 0.1
+# About what it costs to read a page in turn and hash its rows.
+_SCAN_COST_A_PAGE = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,7 @@ class WeighedStatement:
     weight: float
     usage: Usage
     given: Statement | None = None
+    has_loop: bool = False  # its plan, if it has one, holds a nested loop
 
 
 def stake_in(
@@ -38,12 +41,18 @@ def stake_in(
     chance = weight * min(math.log(max(error, 1), _DECISIVE_FACTOR), 1)
     pages = max(use.relation.pages, column.table.pages, 1)
     share = column.table.pages / pages  # of a partition in its table
-    if _is_underestimate(use, report) and len(statement.usage.relations) > 1:
-        # Too few rows from any table, however small, put all the others inside a nested loop.
-        # Its cost, unlike a recorded time, is too low by the very error.
-        return statement.weight * share * chance * (error if statement.given else 1)
-    largest = max(pages, *(relation.pages for relation in statement.usage.relations))
-    return statement.weight * share * chance * math.sqrt(pages / largest)
+    sizes = [relation.pages for relation in statement.usage.relations]
+    at_stake = statement.weight * math.sqrt(pages / max(pages, *sizes))
+    # Too few rows from any table, however small, put all the others inside a nested loop.
+    if _is_underestimate(use, report):
+        if statement.has_loop:
+            # Its cost is too low as well, though by less, as further turns find their pages cached.
+            real_cost = statement.weight * math.sqrt(error)
+            # Only what exceeds whole scans can be saved.
+            at_stake = max(at_stake, real_cost - _SCAN_COST_A_PAGE * sum(sizes))
+        elif not statement.given and any(each.kind == "join" for each in statement.usage.uses):
+            at_stake = statement.weight
+    return at_stake * share * chance
 
 
 def _dependence(use: Use, column: JudgedColumn, report: ColumnReport) -> tuple[float, float]:

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 from typing import Literal
 
 from pgsample.diagnosis.columns.column_report import ColumnReport
@@ -12,11 +13,12 @@ from pgsample.diagnosis.columns.judged_columns import JudgedColumn, choose_judge
 from pgsample.diagnosis.database.stakes import WeighedStatement, stake_in
 from pgsample.errors import IncompleteError
 from pgsample.postgres.catalog.inventory import CatalogTable
+from pgsample.postgres.catalog.listed_constants import listed_constants
 from pgsample.postgres.catalog.recorded_statements import heaviest_statements
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.heap.reader import Reader
-from pgsample.workload.plans import current_plans
+from pgsample.workload.plans import Plan, current_plans
 from pgsample.workload.statements import Statement
 from pgsample.workload.uses import Usage, Use
 
@@ -26,6 +28,7 @@ _MOST_RECORDED = 200
 _LONGEST_RECORDED = 50_000
 _MOST_GROUP_COLUMNS = 4
 _MOST_GROUPS_A_TABLE = 8
+_OUTDATED_LIST = {"stale", "grown_value"}
 _TIMED_OUT = ("55P03", "57014")
 _PREPARE = re.compile(r'(?is)\s*prepare\s+(?:"[^"]*"|\w+)\s*(?:\(.*?\)\s*)?as\b')
 
@@ -61,6 +64,7 @@ class Workload:
         self._tables = {table.oid: table for table in tables}
         self._given: dict[Statement, Usage] = {}
         self._uses: dict[int, list[tuple[WeighedStatement, Use]]] = defaultdict(list)
+        self._listed: dict[int, set[tuple[str, str]]] = {}  # for each table that `choose` has seen
         for each in sorted(statements, key=lambda statement: -statement.weight):
             if each.given:
                 self._given[each.given] = each.usage
@@ -78,6 +82,15 @@ class Workload:
             for group in self.groups_on(table.oid)
             if frozenset(group) not in known and countable.issuperset(group)
         ]
+        asked = {
+            (use.columns[0], constant)
+            for statement, use in self._uses.get(table.oid, ())
+            if statement.given
+            for constant in use.constants
+        }
+        self._listed.setdefault(table.oid, set()).update(
+            listed_constants(reader.snapshot, table, asked)
+        )
         if groups:
             chosen += choose_judged_columns(reader, groups=groups[:_MOST_GROUPS_A_TABLE])
         return [replace(c, queried=bool(self._uses_of(table.oid, c.column))) for c in chosen]
@@ -112,7 +125,8 @@ class Workload:
         oid = column.table.oid
         uses = self._uses.get(oid, []) if whole_table else self._uses_of(oid, column.column)
         for statement, use in uses:
-            stake = stake_in(statement, use, column, report)
+            is_right = self._is_listed(oid, use) and not _OUTDATED_LIST & set(report.causes)
+            stake = 0.0 if is_right else stake_in(statement, use, column, report)
             stakes[statement.label] = max(stakes.get(statement.label, 0.0), stake)
         return dict(sorted(stakes.items(), key=lambda pair: -pair[1]))
 
@@ -124,6 +138,10 @@ class Workload:
             for number, (relation, column) in sorted(usage.parameters.items() if usage else ())
             if relation.oid in self._tables
         }
+
+    def _is_listed(self, table_oid: int, use: Use) -> bool:
+        pairs = {(use.columns[0], constant) for constant in use.constants}
+        return bool(pairs) and pairs <= self._listed.get(table_oid, set())
 
     def _uses_of(self, table_oid: int, column: Column) -> list[tuple[WeighedStatement, Use]]:
         if not column.index:
@@ -177,26 +195,25 @@ def _workload(
 
 def _weigh_given(server: Server, statements: Sequence[Statement]) -> list[WeighedStatement | None]:
     usages = _usages(server, [statement.sql for statement in statements])
-    costs = _costs(server, statements)
-    known = sorted(cost for cost in costs if cost is not None)
-    usual = known[len(known) // 2] if known else 1.0
-    return [
-        WeighedStatement(given.label, usual if cost is None else cost, usage, given)
-        if usage
-        else None
-        for given, usage, cost in zip(statements, usages, costs, strict=True)
-    ]
+    plans = _plans(server, statements)
+    usual_cost = median([plan.nodes[0].cost for plan in plans if plan.nodes] or [1.0])
+
+    def weighed(given: Statement, usage: Usage | None, plan: Plan) -> WeighedStatement | None:
+        cost = plan.nodes[0].cost if plan.nodes else usual_cost
+        has_loop = any(node.operation.startswith("Nested Loop") for node in plan.nodes)
+        return WeighedStatement(given.label, cost, usage, given, has_loop) if usage else None
+
+    return list(map(weighed, statements, usages, plans))
 
 
-def _costs(server: Server, statements: Sequence[Statement]) -> list[float | None]:
+def _plans(server: Server, statements: Sequence[Statement]) -> list[Plan]:
     try:
-        plans = current_plans(server, statements)
+        return current_plans(server, statements)
     except IncompleteError as error:
         if error.sqlstate not in _TIMED_OUT:
             raise
         logger.info("The statements could not be planned in time, so they weigh the same.")
-        return [None] * len(statements)
-    return [plan.nodes[0].cost if plan.nodes else None for plan in plans]
+        return [Plan()] * len(statements)
 
 
 def _weigh_recorded(server: Server) -> list[WeighedStatement | None]:
