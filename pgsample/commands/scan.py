@@ -194,9 +194,12 @@ def judged_scan(
             n_distinct = column.n_distinct_to_judge(next_analyze=method.next_analyze)
             if isinstance(column, ModelledColumn):
                 modelled[name, inherited, column.column.name] = column
+            is_sampled = (
+                method.settings.truth == "estimate" and column.pages_sampled < column.table.pages
+            )
             if fault:
                 found.append(finding_for(result, column, fault, workload))
-            elif method.settings.truth == "estimate" and column.pages_sampled < column.table.pages:
+            elif is_sampled and not column.is_unique:
                 figure = round(judged_count(column, n_distinct))
                 sampled.append(SampledColumn(name, column.column.name, figure, inherited))
     checks = tuple(result.check() for result in results)

@@ -246,3 +246,11 @@ def test_overrides_are_audited_and_partitions_reported_together(db):
     [finding] = scan.findings
     assert (finding.table, finding.inherited) == ("public.p", True)
     assert {part.table for part in finding.partitions} == {"public.p2", "public.p3"}
+
+
+def test_a_unique_column_without_statistics_is_right_on_a_short_look(db):
+    db.execute("SET track_counts = off")  # as on a standby; counted changes get a longer look
+    db.execute("CREATE TABLE t AS SELECT generate_series(1, 50000) AS k")
+    db.execute("ALTER TABLE t ADD PRIMARY KEY (k)")
+    scan = pgsample.scan(db.dsn, seed=1)
+    assert (scan.findings, scan.complete) == ((), True)

@@ -76,7 +76,7 @@ def look_at_table(
         fewest_pages=pages_to_meet_changes(before.statistics_set),
     ):
         found.append(column)
-        if is_last or column.pages_sampled == column.table.pages:
+        if is_last or column.is_unique or column.pages_sampled == column.table.pages:
             continue
         name, real = column.column.name, column.count
         figure = judged_count(column, column.n_distinct_to_judge(next_analyze=method.next_analyze))
