@@ -252,5 +252,6 @@ def test_a_unique_column_without_statistics_is_right_on_a_short_look(db):
     db.execute("SET track_counts = off")  # as on a standby; counted changes get a longer look
     db.execute("CREATE TABLE t AS SELECT generate_series(1, 50000) AS k")
     db.execute("ALTER TABLE t ADD PRIMARY KEY (k)")
+    db.execute("VACUUM t")
     scan = pgsample.scan(db.dsn, seed=1)
     assert (scan.findings, scan.complete) == ((), True)

@@ -123,6 +123,24 @@ def test_only_a_filter_on_a_value_that_is_not_listed_is_misled_by_a_new_one(db):
     assert stake("IN (3, '4')") == 0 < min(stake("IN (3, 10)"), stake("= $1"))
 
 
+def test_columns_that_are_filtered_together_are_judged_together(db, tmp_path):
+    db.execute("""
+        CREATE TABLE t AS SELECT n % 50 AS city, n % 500 AS zip FROM generate_series(1, 20000) n;
+        ANALYZE t""")
+    queries = "SELECT FROM t WHERE zip = $1 AND city = $2;\nSELECT FROM t WHERE zip = 1"
+    [found] = pgsample.scan(db.dsn, queries=queries, seed=1).findings
+    assert (found.column, found.causes, found.queries) == (
+        "(city, zip)",
+        ("dependent",),
+        ("line 1",),
+    )
+    assert found.stake > 0
+    (tmp_path / "q.sql").write_text(queries)
+    assert "fix public.t -g " in run("scan", "-d", db.dsn, "--query", tmp_path / "q.sql").stdout
+    db.execute("CREATE STATISTICS s ON zip, city FROM t; ANALYZE t")
+    assert pgsample.scan(db.dsn, queries=queries, seed=1).findings == ()
+
+
 def test_a_table_without_statistics_has_all_its_queries_at_stake(db):
     db.execute("CREATE TABLE fresh AS SELECT n AS a, n AS b FROM generate_series(1, 5000) n")
     queries = "SELECT FROM fresh WHERE a = 1;\nSELECT FROM fresh WHERE b > 1"

@@ -61,8 +61,8 @@ def _dependence(use: Use, column: JudgedColumn, report: ColumnReport) -> tuple[f
     severity = impact.severity if impact else report.error or 1.0
     is_blank = "no_statistics" in causes
     count_error = (report.error or 1.0) if has_count_cause(causes) else 1.0
-    if is_blank or "dependent" in causes:
-        count_error = max(severity, impact.before.groups_error if impact else 1.0)
+    if impact and (is_blank or "dependent" in causes):
+        count_error = impact.before.groups_error
     # Filters go by a partition's statistics, and groups and joins by the named table's.
     is_partition = column.table.oid != use.relation.oid and not column.table.inherited
     directness = _INDIRECT_WEIGHT if is_partition and not is_blank else 1.0
@@ -76,7 +76,7 @@ def _dependence(use: Use, column: JudgedColumn, report: ColumnReport) -> tuple[f
         is_old = not CURED_BY_ANALYZE.isdisjoint(causes)
         return 1.0 if is_blank else _INDIRECT_WEIGHT * is_old, severity
     if report.members:  # no filter uses a group's count
-        return float("dependent" in causes), severity
+        return float("dependent" in causes), _look_up_gain(impact)
     if use.kind == "unknown":
         return 1.0, count_error
     return 1.0, severity if is_blank or has_value_cause(causes) else _look_up_gain(impact)

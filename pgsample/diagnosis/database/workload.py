@@ -75,25 +75,15 @@ class Workload:
     def choose(self, reader: Reader) -> list[JudgedColumn]:
         """What `choose_judged_columns` gives, and the workload's groups, marked if queried."""
         table, chosen = reader.table, choose_judged_columns(reader)
-        known = {frozenset(_names(each.column)) for each in chosen}
-        countable = {c.name for c in table.columns if c.type.has_equality}
-        groups = [
-            group
-            for group in self.groups_on(table.oid)
-            if frozenset(group) not in known and countable.issuperset(group)
-        ]
-        asked = {
-            (use.columns[0], constant)
-            for statement, use in self._uses.get(table.oid, ())
-            if statement.given
-            for constant in use.constants
-        }
-        self._listed.setdefault(table.oid, set()).update(
-            listed_constants(reader.snapshot, table, asked)
-        )
-        if groups:
+        countable = {column.name for column in table.columns if column.type.has_equality}
+        if groups := list(filter(countable.issuperset, self.groups_on(table.oid))):
             chosen += choose_judged_columns(reader, groups=groups[:_MOST_GROUPS_A_TABLE])
-        return [replace(c, queried=bool(self._uses_of(table.oid, c.column))) for c in chosen]
+        # A group that has statistics comes twice, and the second is also judged for its filters.
+        merged = {frozenset(each.column.members or [each.column]): each for each in chosen}
+        self._note_listed(reader)
+        return [
+            replace(c, queried=bool(self._uses_of(table.oid, c.column))) for c in merged.values()
+        ]
 
     def groups_on(self, table_oid: int) -> list[tuple[str, ...]]:
         """The columns that are estimated together, those of the heaviest statements first."""
@@ -138,6 +128,16 @@ class Workload:
             for number, (relation, column) in sorted(usage.parameters.items() if usage else ())
             if relation.oid in self._tables
         }
+
+    def _note_listed(self, reader: Reader) -> None:
+        asked = {
+            (use.columns[0], constant)
+            for statement, use in self._uses.get(reader.table.oid, ())
+            if statement.given
+            for constant in use.constants
+        }
+        found = listed_constants(reader.snapshot, reader.table, asked)
+        self._listed.setdefault(reader.table.oid, set()).update(found)
 
     def _is_listed(self, table_oid: int, use: Use) -> bool:
         pairs = {(use.columns[0], constant) for constant in use.constants}

@@ -89,8 +89,11 @@ def view(scan: Scan) -> Document:
         document.append(Command(f"pgsample report {table} {flags} --truth sketch", "To be sure:"))
     if worth:
         worst = worth[0]
-        document.append(Command(f"pgsample report {shell_word(_table(scan, worst))}", "Why:"))
-        document.append(Command(f"pgsample fix {shell_word(worst.root)}"))
+        # Without the workload, neither command would know of the group.
+        flags = f" {column_flags([worst])}" if "dependent" in worst.causes else ""
+        table = shell_word(_table(scan, worst))
+        document.append(Command(f"pgsample report {table}{flags}", "Why:"))
+        document.append(Command(f"pgsample fix {shell_word(worst.root)}{flags}"))
     elif scan.overrides:
         document.append(Command("pgsample fix"))
     return document
