@@ -1,20 +1,24 @@
 """The statements that a database is judged for, and the columns that they use."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 from typing import Literal
 
 from pgsample.diagnosis.columns.column_report import ColumnReport
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn, choose_judged_columns
 from pgsample.diagnosis.database.stakes import WeighedStatement, stake_in
+from pgsample.errors import IncompleteError
 from pgsample.postgres.catalog.inventory import CatalogTable
+from pgsample.postgres.catalog.listed_constants import listed_constants
 from pgsample.postgres.catalog.recorded_statements import heaviest_statements
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.heap.reader import Reader
-from pgsample.workload.plans import current_plans
+from pgsample.workload.plans import Plan, current_plans
 from pgsample.workload.statements import Statement
 from pgsample.workload.uses import Usage, Use
 
@@ -24,7 +28,11 @@ _MOST_RECORDED = 200
 _LONGEST_RECORDED = 50_000
 _MOST_GROUP_COLUMNS = 4
 _MOST_GROUPS_A_TABLE = 8
+_OUTDATED_LIST = {"stale", "grown_value"}
+_TIMED_OUT = ("55P03", "57014")
 _PREPARE = re.compile(r'(?is)\s*prepare\s+(?:"[^"]*"|\w+)\s*(?:\(.*?\)\s*)?as\b')
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,7 @@ class Workload:
         self._tables = {table.oid: table for table in tables}
         self._given: dict[Statement, Usage] = {}
         self._uses: dict[int, list[tuple[WeighedStatement, Use]]] = defaultdict(list)
+        self._listed: dict[int, set[tuple[str, str]]] = {}  # for each table that `choose` has seen
         for each in sorted(statements, key=lambda statement: -statement.weight):
             if each.given:
                 self._given[each.given] = each.usage
@@ -66,16 +75,15 @@ class Workload:
     def choose(self, reader: Reader) -> list[JudgedColumn]:
         """What `choose_judged_columns` gives, and the workload's groups, marked if queried."""
         table, chosen = reader.table, choose_judged_columns(reader)
-        known = {frozenset(_names(each.column)) for each in chosen}
-        countable = {c.name for c in table.columns if c.type.has_equality and not c.unique}
-        groups = [
-            group
-            for group in self.groups_on(table.oid)
-            if frozenset(group) not in known and countable.issuperset(group)
-        ]
-        if groups:
+        countable = {column.name for column in table.columns if column.type.has_equality}
+        if groups := list(filter(countable.issuperset, self.groups_on(table.oid))):
             chosen += choose_judged_columns(reader, groups=groups[:_MOST_GROUPS_A_TABLE])
-        return [replace(c, queried=bool(self._uses_of(table.oid, c.column))) for c in chosen]
+        # A group that has statistics comes twice, and the second is also judged for its filters.
+        merged = {frozenset(each.column.members or [each.column]): each for each in chosen}
+        self._note_listed(reader)
+        return [
+            replace(c, queried=bool(self._uses_of(table.oid, c.column))) for c in merged.values()
+        ]
 
     def groups_on(self, table_oid: int) -> list[tuple[str, ...]]:
         """The columns that are estimated together, those of the heaviest statements first."""
@@ -83,6 +91,7 @@ class Workload:
             use.columns
             for _, use in self._uses.get(table_oid, ())
             if 1 < len(use.columns) <= _MOST_GROUP_COLUMNS
+            and use.relation.unique.isdisjoint(use.columns)  # else that column alone decides
         )
         return list(dict.fromkeys(groups))
 
@@ -95,13 +104,21 @@ class Workload:
         """How much of the workload's weight a fault may account for."""
         return sum(self.stakes(column, report).values())
 
-    def stakes(self, column: JudgedColumn, report: ColumnReport) -> dict[str, float]:
-        """The stake of each statement that uses the column, by its label."""
+    def stakes(
+        self, column: JudgedColumn, report: ColumnReport, *, whole_table: bool = False
+    ) -> dict[str, float]:
+        """The stake of each statement that uses the column, by its label, the highest first.
+
+        With `whole_table`, the fault stands for all the columns.
+        """
         stakes: dict[str, float] = {}
-        for statement, use in self._uses_of(column.table.oid, column.column):
-            stake = stake_in(statement, use, column, report)
+        oid = column.table.oid
+        uses = self._uses.get(oid, []) if whole_table else self._uses_of(oid, column.column)
+        for statement, use in uses:
+            is_right = self._is_listed(oid, use) and not _OUTDATED_LIST & set(report.causes)
+            stake = 0.0 if is_right else stake_in(statement, use, column, report)
             stakes[statement.label] = max(stakes.get(statement.label, 0.0), stake)
-        return stakes
+        return dict(sorted(stakes.items(), key=lambda pair: -pair[1]))
 
     def parameter_columns(self, statement: Statement) -> dict[int, tuple[CatalogTable, str]]:
         """The column that each `$n` of a given statement is compared with, if it is with one."""
@@ -111,6 +128,20 @@ class Workload:
             for number, (relation, column) in sorted(usage.parameters.items() if usage else ())
             if relation.oid in self._tables
         }
+
+    def _note_listed(self, reader: Reader) -> None:
+        asked = {
+            (use.columns[0], constant)
+            for statement, use in self._uses.get(reader.table.oid, ())
+            if statement.given
+            for constant in use.constants
+        }
+        found = listed_constants(reader.snapshot, reader.table, asked)
+        self._listed.setdefault(reader.table.oid, set()).update(found)
+
+    def _is_listed(self, table_oid: int, use: Use) -> bool:
+        pairs = {(use.columns[0], constant) for constant in use.constants}
+        return bool(pairs) and pairs <= self._listed.get(table_oid, set())
 
     def _uses_of(self, table_oid: int, column: Column) -> list[tuple[WeighedStatement, Use]]:
         if not column.index:
@@ -164,19 +195,25 @@ def _workload(
 
 def _weigh_given(server: Server, statements: Sequence[Statement]) -> list[WeighedStatement | None]:
     usages = _usages(server, [statement.sql for statement in statements])
-    costs = [
-        plan.nodes[0].cost if plan.nodes else None for plan in current_plans(server, statements)
-    ]
-    known = sorted(cost for cost in costs if cost is not None)
-    usual = known[len(known) // 2] if known else 1.0
-    return [
-        WeighedStatement(
-            given.name or f"line {given.line}", usual if cost is None else cost, usage, given
-        )
-        if usage
-        else None
-        for given, usage, cost in zip(statements, usages, costs, strict=True)
-    ]
+    plans = _plans(server, statements)
+    usual_cost = median([plan.nodes[0].cost for plan in plans if plan.nodes] or [1.0])
+
+    def weighed(given: Statement, usage: Usage | None, plan: Plan) -> WeighedStatement | None:
+        cost = plan.nodes[0].cost if plan.nodes else usual_cost
+        has_loop = any(node.operation.startswith("Nested Loop") for node in plan.nodes)
+        return WeighedStatement(given.label, cost, usage, given, has_loop) if usage else None
+
+    return list(map(weighed, statements, usages, plans))
+
+
+def _plans(server: Server, statements: Sequence[Statement]) -> list[Plan]:
+    try:
+        return current_plans(server, statements)
+    except IncompleteError as error:
+        if error.sqlstate not in _TIMED_OUT:
+            raise
+        logger.info("The statements could not be planned in time, so they weigh the same.")
+        return [Plan()] * len(statements)
 
 
 def _weigh_recorded(server: Server) -> list[WeighedStatement | None]:
