@@ -1,0 +1,1 @@
+"""Times whole workloads before and after each way of correcting their statistics."""
