@@ -14,7 +14,8 @@ NOISE_SECONDS = 0.0002
 LEAST_RUNS = 3
 # Quick queries are the noisiest, and cheap to repeat.
 _MOST_RUNS = 25
-_ENOUGH_SECONDS = 0.5
+_ENOUGH_SECONDS = 0.3
+_ENOUGH_SECONDS_IF_SUSPECT = 2
 
 
 @dataclass(frozen=True)
@@ -114,15 +115,22 @@ class Stopwatch:
             return Outcome(before, after, changed=True)
         # A side that stops at the cap must have had the time to show that it is the slower.
         cap = max(cap, 1.05 * FASTER * min(before.seconds, after.seconds))
-        ratio = after.seconds / before.seconds
-        suspect = before.capped or after.capped or not 1 / SUSPECT <= ratio <= SUSPECT
         for runs in range(1, _MOST_RUNS):
-            enough = runs >= (LEAST_RUNS if suspect else 1)
-            if enough and time.perf_counter() - started > _ENOUGH_SECONDS:
+            if _enough(before, after, runs, time.perf_counter() - started):
                 break
             after = _least(after, _run(fixed, query, cap))
             before = _least(before, _run(unfixed, query, cap))
         return Outcome(before, after, changed=True)
+
+
+def _enough(before: Timing, after: Timing, runs: int, seconds: float) -> bool:
+    if (
+        before.capped
+        or after.capped
+        or not 1 / SUSPECT <= after.seconds / before.seconds <= SUSPECT
+    ):
+        return runs >= LEAST_RUNS and seconds > _ENOUGH_SECONDS_IF_SUSPECT
+    return seconds > _ENOUGH_SECONDS
 
 
 def _least(one: Timing, other: Timing) -> Timing:
