@@ -10,8 +10,9 @@ The arms:
     measure     fix --measure, given the queries
 
 Each workload needs a database of its own, which the first run loads, and a superuser on
-PostgreSQL 18 or later with autovacuum off. Every arm starts from the statistics saved after the
-load, and the database is left with them. JIT is off, since it turns on a plan's cost alone.
+PostgreSQL 18 or later, with pg_prewarm and without autovacuum. Every arm starts from the statistics
+saved after the load, and the database is left with them. JIT is off, since it would let a plan's
+cost alone change its time.
 
 A query whose plan has not changed is not timed again, so longer planning alone goes unseen. A new
 plan takes turns with the old. If they differ by over 1.15x each runs at least three times, and the
@@ -93,11 +94,13 @@ def compare(
     setup = Setup(dsn, folder / "queries.sql", options.cap, options.time_limit, options.seed)
     setup.query_file.write_text("".join(f"-- {n}\n{query};\n\n" for n, query in queries.items()))
     print(f"{options.workload}: {len(queries)} queries, capped at {options.cap:g} s", flush=True)
+    loading.warm(connection)
     watch = Stopwatch(dsn, queries, options.cap)
 
     results = {}
     for arm in options.arms:
         loading.reset(connection, options.workload)
+        loading.warm(connection)
         started = time.perf_counter()
         fix = arms.apply(arm, setup)
         results[arm] = ArmResult(time.perf_counter() - started, fix, watch.outcomes())

@@ -68,6 +68,15 @@ def reset(connection: psycopg.Connection, workload: str) -> None:
         raise saved.MismatchError("Rows have changed since the load. Use an empty database.")
 
 
+def warm(connection: psycopg.Connection) -> None:
+    """Read all into the system's cache, lest whatever runs first pay for the disk."""
+    connection.execute("CREATE EXTENSION IF NOT EXISTS pg_prewarm")
+    connection.execute(
+        "SELECT pg_prewarm(oid, 'read') FROM pg_class"
+        " WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'i')"
+    )
+
+
 def tables(connection: psycopg.Connection) -> dict[str, list[str]]:
     """The names of each table's columns."""
     return dict(
