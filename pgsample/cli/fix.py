@@ -62,6 +62,9 @@ RevisionOption = Annotated[
     trial_seconds=flag(
         float, defaults.TRIAL_SECONDS, metavar="SECONDS", help="Longest transaction of --measure."
     ),
+    query_seconds=flag(
+        float, defaults.QUERY_SECONDS, metavar="SECONDS", help="When --measure stops a query."
+    ),
     apply=flag(bool, False, "--apply", help="WRITES: save the undo, run the fix and verify it."),
     trial=flag(
         bool,
@@ -100,5 +103,5 @@ def fix(
     if result.declined and (output or not sys.stdout.isatty()):
         tell(f"Declined to correct {len(result.declined):,} of the columns; the output says why.")
     if not result.complete:
-        tell("Incomplete: a table was not checked, or a column is not mended; see the output.")
+        tell("Incomplete: something was not checked, mended or measured; see the output.")
         raise typer.Exit(FAILED)

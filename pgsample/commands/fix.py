@@ -49,7 +49,7 @@ from pgsample.postgres.maintenance.changes import (
     setting_statements,
     undo_statements,
 )
-from pgsample.workload.statements import Queries, statements_of
+from pgsample.workload.statements import Queries, file_of, statements_of
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Fix:
     pages : the size of the tables
     pages_read : the pages of all looks at them
     lock_timeout : the longest wait for a lock, in seconds
-    corrections : the remedy for each faulty column
+    corrections : the remedy for each faulty column, the most at stake in the workload first
     declined : the faulty columns that are left as they are
     never_analyzed : the tables that get their first ANALYZE
     overrides : the options that are mended with no ANALYZE
@@ -155,6 +155,7 @@ def fix(
     workload: bool = True,
     measure: bool = False,
     trial_seconds: float = defaults.TRIAL_SECONDS,
+    query_seconds: float = defaults.QUERY_SECONDS,
     undo_file: str | os.PathLike[str] | None = None,
     target: int | None = None,
     seed: int | None = None,
@@ -175,19 +176,22 @@ def fix(
 
     The columns that `queries` use, or else the heaviest of pg_stat_statements unless `workload` is
     false, may get a higher target or joint statistics. `measure` runs the SELECTs of `queries`, and
-    keeps only corrections that slow none; each trial lasts `trial_seconds` at most.
+    keeps only corrections that slow none; a trial lasts `trial_seconds` at most, and a query
+    `query_seconds`.
     """
     settings, columns = Settings.validated(seed, truth, pages, target), as_list(columns)
     groups, runs = as_list(groups), apply or trial
     _check_request(table, columns or groups, remedy, form, apply, trial)
-    _check_measure(measure, runs, queries, trial_seconds)
+    _check_measure(measure, runs, queries)
+    for name, seconds in (("trial_seconds", trial_seconds), ("query_seconds", query_seconds)):
+        positive_number(option(name), seconds, MAX_SECONDS)
     statements = None if queries is None else statements_of(queries)
     with connect(source, Limits(**limits)) as server:
         used = read_workload(
             server, list_tables(server), statements, use_pg_stat_statements=workload
         )
         cases = cases_of(server, statements, used, settings.seed) if statements and runs else []
-        bench = QueryBench(server, cases)
+        bench = QueryBench(server, cases, query_seconds)
         if measure and not bench.runnable:
             raise UsageError(
                 f"There is nothing to measure; give {option('queries')} a SELECT that can be run."
@@ -196,8 +200,8 @@ def fix(
         names = [c.name for c in named_columns(named, columns)] if named else []
         if named and runs:
             check_may_change(server, [named])
-        request = Request(named, form, Policy(names, remedy, replace_overrides), settings, groups)
-        request = replace(request, choose=used.choose) if used.summary.source else request
+        policy = Policy(names, remedy, replace_overrides)
+        request = Request(named, form, policy, settings, groups, used)
         found = propose(server, request)
         tables = list({change.table.oid: change.table for change in found.changes()}.values())
         atomic = fits_one_transaction([*tables, named] if named else tables)
@@ -214,7 +218,7 @@ def fix(
             target=settings.target,
             seed=settings.seed,
             workload=used.summary,
-            query_file=os.fspath(queries) if isinstance(queries, os.PathLike) else None,
+            query_file=file_of(queries),
             applied=apply,
             tried=trial,
             measured=measure,
@@ -264,19 +268,24 @@ def fix(
         run = run_proposal(
             server, found, to_run, bench, commit=apply, culprits=culprits, save_undo=with_undo
         )
-        return replace(
+        result = replace(
             result if to_run(found) else replace(result, undo=(), undo_file=None),
             plans=bench.compared(run.plans),
             setbacks=tuple(culprits.setbacks) if culprits else (),
             **_decided(found, used, apply, run),
         )
+        is_proved = not any(each.change in ("unknown", "slower") for each in result.plans)
+        return replace(result, complete=result.complete and is_proved)
 
 
 def _decided(
     found: Proposal, used: Workload, apply: bool, run: FixRun, *, atomic: bool = True
 ) -> dict[str, Any]:
     """The fields of `Fix` that follow from the decisions, and from what they were seen to do."""
-    corrections, declined = corrections_of(found, run.measured), declined_of(found, run.rolled_back)
+    corrections, declined = (
+        corrections_of(found, run.measured, used),
+        declined_of(found, run.rolled_back),
+    )
     reanalyzed = reanalyzed_of(found, run.measured)
     obstacles = apply and any(each.reason not in DELIBERATE_REASONS for each in declined)
     unverified = False in (*(c.verified for c in corrections), *(r.verified for r in reanalyzed))
@@ -312,8 +321,7 @@ def _check_request(
         raise UsageError("Columns belong to a table; name one, or leave them out.")
 
 
-def _check_measure(measure: bool, runs: bool, queries: object, trial_seconds: float) -> None:
-    positive_number(option("trial_seconds"), trial_seconds, MAX_SECONDS)
+def _check_measure(measure: bool, runs: bool, queries: object) -> None:
     if measure and queries is None:
         raise UsageError(f"{option('measure', True)} runs your SELECTs; give {option('queries')}.")
     if measure and not runs:

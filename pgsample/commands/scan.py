@@ -36,7 +36,7 @@ from pgsample.postgres.catalog.inventory import (
 from pgsample.postgres.connection.limits import LimitOptions, Limits
 from pgsample.postgres.connection.server import connect
 from pgsample.postgres.connection.sources import Source, TableName, table_name
-from pgsample.workload.statements import Queries, statements_of
+from pgsample.workload.statements import Queries, file_of, statements_of
 
 _TIGHT_RATIO = 1.25
 # So far off, and no wider than this, an interval leaves no doubt about the fault or its cause.
@@ -77,6 +77,7 @@ class Scan:
     most_pages : the most that may be read, second looks included
     pages_read : how many were read
     workload : the statements that the findings were judged and ranked for
+    query_file : the file of queries, if one was given
     findings : the faulty columns, the highest stake first and those with no harmless remedy last
     uncertain : the columns whose real count stayed too uncertain to judge by
     pending : the columns that are wrong today, and that autoanalyze is due to cure
@@ -101,6 +102,7 @@ class Scan:
     most_pages: int
     pages_read: int
     workload: WorkloadSummary
+    query_file: str | None
     findings: tuple[Finding, ...]
     uncertain: tuple[Finding, ...]
     pending: tuple[Finding, ...]
@@ -163,7 +165,7 @@ def scan(
         sets = statistics_sets(inheritance, chosen)
         unread = unread_results(sets, thorough=thorough or bool(target), workload=used)
         planned = _planned(server.session.connection.info.dbname, unread, method, given.pages)
-        planned = replace(planned, workload=used.summary)
+        planned = replace(planned, workload=used.summary, query_file=file_of(queries))
         if dry_run:
             return planned
         if announce:
@@ -261,6 +263,7 @@ def _planned(database: str, unread: Sequence[TableResult], method: ScanMethod, b
         most_pages=most,
         pages_read=0,
         workload=WorkloadSummary(),
+        query_file=None,
         findings=(),
         uncertain=(),
         pending=(),

@@ -20,7 +20,9 @@ def flattened(
     paths = list(_paths(kind))
 
     def field(item: Any, path: Sequence[str]) -> Any:
-        return reduce(lambda value, name: value and getattr(value, name), path, item)
+        value = reduce(lambda value, name: value and getattr(value, name), path, item)
+        # Other lists are joined with spaces, which a query's name may hold.
+        return "; ".join(value) if path[-1] == "queries" else value
 
     cells = ([*map(own.get, leading), *(field(item, path) for path in paths)] for own, item in rows)
     return [*leading, *map("_".join, paths)], cells

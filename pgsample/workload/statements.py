@@ -137,3 +137,7 @@ def statements_of(queries: Queries) -> list[Statement]:
             "keep the slow ones."
         )
     return statements
+
+
+def file_of(queries: Queries | None) -> str | None:
+    return os.fspath(queries) if isinstance(queries, os.PathLike) else None

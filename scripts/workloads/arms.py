@@ -45,7 +45,7 @@ def apply(arm: str, setup: Setup) -> pgsample.Fix | None:
         "measure": {
             "queries": setup.query_file,
             "measure": True,
-            "statement_timeout": setup.cap,
+            "query_seconds": setup.cap,
             "time_limit": setup.time_limit,
         },
     }[arm]

@@ -81,6 +81,7 @@ def test_only_selects_run_and_none_can_write(db):
         db.dsn, seed=1, apply=True, queries=queries, measure=True, undo_file=os.devnull
     )
     assert [plans.change for plans in fix.plans] == [None, "unknown", None, "faster"]
+    assert not fix.complete
     assert db.rows("SELECT (SELECT count(*) FROM good), is_called FROM calls") == [(100_000, False)]
 
 

@@ -57,6 +57,8 @@ class Correction:
     drifts_at_rows : the table's rows at which the override will be 2x off, if that is in sight
     analyze_pages : the pages that each later ANALYZE of the table reads
     analyze_pages_before : the pages that it reads today
+    stake : how much of the workload's time or cost the fault may account for; None without one
+    queries : the workload's statements that use the column, the highest stake first
     statistics : the name of the statistics object that is created, in the table's schema
     """
 
@@ -79,6 +81,8 @@ class Correction:
     drifts_at_rows: int | None = None
     analyze_pages: int = 0
     analyze_pages_before: int = 0
+    stake: float | None = None
+    queries: tuple[str, ...] = ()
     statistics: str | None = None
 
 

@@ -1,8 +1,8 @@
 """Read the tables, and decide on every change that a fix is to make."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from pgsample import defaults
@@ -12,6 +12,7 @@ from pgsample.diagnosis.database.database_scan import scan_tables
 from pgsample.diagnosis.database.results import TableResult, unread_results
 from pgsample.diagnosis.database.statistics_sets import statistics_sets
 from pgsample.diagnosis.database.table_scan import ScanMethod
+from pgsample.diagnosis.database.workload import Workload, WorkloadSummary
 from pgsample.diagnosis.fixes.idle_options import mend_idle_options
 from pgsample.diagnosis.fixes.override_form import write_overrides
 from pgsample.diagnosis.fixes.proposal import Proposal
@@ -53,8 +54,7 @@ class Request:
     policy: Policy
     settings: Settings
     groups: Sequence[ColumnNames] = ()
-    # Picks the columns if none is named, and otherwise only tells which of those are queried.
-    choose: Callable[[Reader], Sequence[JudgedColumn]] = choose_judged_columns
+    workload: Workload = field(default_factory=lambda: Workload(WorkloadSummary()))
 
 
 def propose(server: Server, request: Request) -> Proposal:
@@ -75,9 +75,7 @@ def propose(server: Server, request: Request) -> Proposal:
     )
     if named is None:
         server.make_way_if_busy()
-    # The catalog vouches for single columns, and not for the groups that `choose` may add.
-    has_own_choice = request.choose is not choose_judged_columns
-    unread = unread_results(sets, thorough=bool(named or target or has_own_choice))
+    unread = unread_results(sets, thorough=bool(named or target), workload=request.workload)
     results = scan_tables(server, unread, method, strict=named is not None)
 
     pages = sum(each.pages for each in sets if not each.inherited)
@@ -104,11 +102,11 @@ def _chosen(request: Request, reader: Reader) -> Sequence[JudgedColumn]:
     """What is named, or else all. An index's name means nothing in the other partitions."""
     table, names = reader.table, request.policy.named
     if not (names or request.groups):
-        return request.choose(reader)
+        return request.workload.choose(reader)
     own = [c.name for c in (*table.columns, *table.index_expressions) if c.name in names]
     if not (own or request.groups):
         return []
-    queried = {each.column.name for each in request.choose(reader) if each.queried}
+    queried = {each.column.name for each in request.workload.choose(reader) if each.queried}
     return [
         replace(each, queried=each.column.name in queried)
         for each in choose_judged_columns(reader, own, request.groups)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from pgsample.diagnosis.columns.diagnosis import full_report
+from pgsample.diagnosis.database.workload import Workload
 from pgsample.diagnosis.fixes.corrections import Correction, Declined, Reanalyzed
 from pgsample.diagnosis.fixes.override_form import WrittenOverride
 from pgsample.diagnosis.fixes.proposal import Proposal
@@ -13,15 +14,17 @@ from pgsample.diagnosis.fixes.verification import Measurement
 
 
 def corrections_of(
-    proposal: Proposal, measured: Mapping[Decision, Measurement]
+    proposal: Proposal, measured: Mapping[Decision, Measurement], workload: Workload
 ) -> tuple[Correction, ...]:
-    sizes = sample_sizes(proposal.changes())
-    return tuple(
-        _correction(
-            cure, proposal.overrides.get(cure), sizes[cure.column.table.oid], measured.get(cure)
-        )
-        for cure in proposal.cures
-    )
+    sizes, found = sample_sizes(proposal.changes()), []
+    for cure in proposal.cures:
+        size = sizes[cure.column.table.oid]
+        entry = _correction(cure, proposal.overrides.get(cure), size, measured.get(cure))
+        if workload.summary.statements:
+            stakes = workload.stakes(cure.column, entry.diagnosis)
+            entry = replace(entry, stake=round(sum(stakes.values()), 6), queries=tuple(stakes))
+        found.append(entry)
+    return tuple(sorted(found, key=lambda each: (-(each.stake or 0), not each.queries)))
 
 
 def declined_of(

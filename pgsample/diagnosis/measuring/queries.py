@@ -12,7 +12,7 @@ from pgsample.workload.runs import Change, QueryRun, change_between, run_case
 Plans = Mapping[Case, Planned]
 
 # A run that has taken this much longer than before is worse, however it would end.
-_PATIENCE = 2
+_PATIENCE = 1.5
 _LEAST_SECONDS = 1.0
 
 
@@ -47,8 +47,9 @@ class QueryPlans:
 class QueryBench:
     """Today's plans, and every run so far. A plan is run once, and only if it is another one."""
 
-    def __init__(self, server: Server, cases: Sequence[Case]) -> None:
+    def __init__(self, server: Server, cases: Sequence[Case], timeout: float) -> None:
         self._server = server
+        self._timeout = min(timeout, server.limits.statement_timeout)
         self._runs: dict[tuple[Case, str], QueryRun] = {}
         self.excused: set[Case] = set()  # the fix no longer touches their tables
         self.before: Plans = {}
@@ -91,10 +92,10 @@ class QueryBench:
         for done, case in enumerate(cases):
             server.check_in("Running queries as they are", done, len(cases))
             with as_the_user(server) as session:
-                run = run_case(session, case, server.limits.statement_timeout)
+                run = run_case(session, case, self._timeout)
             self._runs[case, self.before[case].shape] = run
 
-    def run_after(self, after: Plans, cap: float, check: Callable[[], None]) -> None:
+    def run_after(self, after: Plans, check: Callable[[], None]) -> None:
         """Run the new plans in the open transaction, those that were run before."""
         server, cases = self._server, self.changed(after)
         for done, case in enumerate(cases):
@@ -102,9 +103,9 @@ class QueryBench:
             if before and not before.problem and self._run(case, after) is None:
                 server.check_in("Running queries with the fix", done, len(cases))
                 check()
-                patience = max(_PATIENCE * before.seconds, _LEAST_SECONDS)
-                # Past the usual limit, so that a query which was near it can prove slower.
-                seconds = min(cap, before.seconds if before.stopped else patience)
+                # This may pass the timeout a little, so that a query near it can prove slower.
+                patience = max(_PATIENCE * before.seconds, min(_LEAST_SECONDS, self._timeout))
+                seconds = self._timeout if before.stopped else patience
                 self._runs[case, after[case].shape] = run_case(
                     server.session, case, seconds, before
                 )

@@ -58,7 +58,7 @@ class Trials:
             after = queries.plan(cases)
             if missing := queries.not_run_before(queries.changed(after)):
                 raise _NotRunBeforeError(missing)
-            queries.run_after(after, self._seconds / 4, watch.check)
+            queries.run_after(after, watch.check)
             if slower := queries.slower(after):
                 raise SlowerError(slower)
             watch.end()

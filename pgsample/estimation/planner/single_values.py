@@ -125,7 +125,7 @@ def sort_out(values: ValueRows, expected: Expectations) -> tuple[ValueRows, bool
     risky = expected.at_risk(values.rows, values.pages)
     bound = np.maximum(np.where(risky, 0, UNDERESTIMATE_FACTOR * planned), FEWEST_ROWS)
     is_sure = (values.rows >= bound) & (2 * values.at_least >= bound)
-    is_surprise = values.at_least >= np.maximum(3 * planned, _FEWEST_SURPRISING_ROWS)
+    is_surprise = values.at_least >= np.maximum(planned, _FEWEST_SURPRISING_ROWS)
     is_open = (is_surprise | expected.lists_nearly_all) & (values.at_least < values.rows)
     return values.where(is_sure), bool(np.any(is_open & (2 * values.rows >= bound) & ~is_sure))
 

@@ -18,6 +18,7 @@ from pgsample.output.views.faults import (
     turned_down,
 )
 from pgsample.output.views.scan import not_checked_blocks
+from pgsample.output.views.workload import queries_text
 from pgsample.output.wording import count, count_range, listing, plural, table_label
 from pgsample.postgres.catalog.tables import ROWS_PER_TARGET
 
@@ -81,6 +82,9 @@ def reasons(fix: Fix) -> Document:
             lines.append(Line([f"and {more:,} more", "", "", "", ""], "faint"))
         headers = ("column", "cause", "remedy", "groups off", "look-ups off")
         document.append(Grid(headers, lines, numeric=(3, 4)))
+    if used := [c for c in fix.corrections[:_MOST_LINES] if c.queries]:
+        lines = [Line([column_label(fix, c), queries_text(c.queries, c.stake)]) for c in used]
+        document.append(Grid(("column", "queries"), lines))
     document += _together((column_label(fix, c), " ".join(_notes(c))) for c in fix.corrections)
     document += _together((c.table, _cost(c, fix)) for c in fix.corrections)
     document += _together((column_label(fix, each), _idle_option(each)) for each in fix.overrides)

@@ -21,6 +21,7 @@ _TONES: dict[str | None, Tone] = {
     "same": "plain",
     None: "plain",
 }
+_STOPPED = "Both plans were stopped. To tell, raise --query-seconds and --trial-seconds."
 _UNMEASURED = (
     "Another plan may be faster or slower. Costs from different statistics cannot be compared; "
     "--measure runs both."
@@ -38,6 +39,8 @@ def query_blocks(plans: Sequence[QueryPlans], *, measured: bool) -> Document:
         problems = (each.problem for p in own for each in (p.before, p.after, p.run_before) if each)
         if problem := next(filter(None, problems), None):
             document.append(Paragraph(problem, f"{_label(own[0])}:", "doubtful"))
+    if any(each.change == "unknown" and each.run_after for each in plans):
+        document.append(Paragraph(_STOPPED, "Unknown:", "doubtful"))
     changed = [first for first in map(_foremost, queries) if first.changed]
     for each in changed[:_MOST_PLANS]:
         document += plan_blocks(each, _label(each) + (f" ({each.values})" if each.values else ""))

@@ -93,6 +93,7 @@ def view(scan: Scan) -> Document:
         flags = f" {column_flags([worst])}" if "dependent" in worst.causes else ""
         table = shell_word(_table(scan, worst))
         document.append(Command(f"pgsample report {table}{flags}", "Why:"))
+        flags = f" --query {shell_word(scan.query_file)}" if scan.query_file else flags
         document.append(Command(f"pgsample fix {shell_word(worst.root)}{flags}"))
     elif scan.overrides:
         document.append(Command("pgsample fix"))
@@ -110,8 +111,6 @@ def records(scan: Scan) -> RecordTable:
     ]
     header, rows = flattened(Finding, [({}, finding) for finding in findings])
     records = [dict(zip(header, row, strict=True)) for row in rows]
-    for record in records:  # a label may hold a space
-        record["queries"] = "; ".join(record["queries"])
     records += [{"table": check.table, "status": check.state} for check in scan.not_checked]
     header = list(dict.fromkeys(["table", "column", *(name for name in header if name != "name")]))
     return header, [list(map(record.get, header)) for record in records]
