@@ -1,6 +1,6 @@
 """Find the correction that makes a query slower, and put another in its place or drop it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -66,11 +66,18 @@ class Culprits:
                 self._drop_all(case)
                 continue
             is_proved = self._suspects(case) == self._suspects(case, at_start)
+            enlarged: set[int] = set()
             while (suspects := self._suspects(case)) and (is_proved or self._slows(suspects, case)):
-                alone = (
-                    each for each in suspects if len(suspects) > 1 and self._slows([each], case)
-                )
-                self._replace_or_drop(next(alone, suspects[0]), suspects, case)
+                alone = (s for s in suspects if len(suspects) == 1 or self._slows([s], case))
+                culprit = next(alone, None)
+                oid = culprit.column.table.oid if culprit and _raises_target(culprit) else 0
+                if oid in enlarged:  # for the second time, so it is the larger sample itself
+                    self._keep_sample_size(oid, case)
+                elif culprit:
+                    self._replace_or_drop(culprit, [], case)
+                else:
+                    self._replace_or_drop(suspects[0], suspects[1:], case)
+                enlarged |= {oid} - {0}
                 is_proved = False
 
     def shorten(self) -> None:
@@ -104,20 +111,37 @@ class Culprits:
         part = replace(self.found, cures=cures, never_analyzed=[], idle_options=[])
         return self.trials.slows(self.statements_of(part), [case])
 
-    def _replace_or_drop(self, culprit: Decision, suspects: list[Decision], case: Case) -> None:
-        found, request, key = self.found, self.request, key_of(culprit.column)
+    def _replace_or_drop(self, culprit: Decision, beside: list[Decision], case: Case) -> None:
+        """`beside` are the cures that it takes for the culprit to slow the query."""
+        for other in self._others(culprit):
+            if not self._slows([other, *beside], case):
+                self._replace(culprit, other, case)
+                return
+        self._drop(culprit, case, "slows_a_query")
+
+    def _keep_sample_size(self, table_oid: int, case: Case) -> None:
+        for cure in list(filter(_raises_target, self.found.cures)):
+            if cure.column.table.oid == table_oid and cure in self.found.cures:
+                if other := next((o for o in self._others(cure) if not _raises_target(o)), None):
+                    self._replace(cure, other, case)
+                else:
+                    self._drop(cure, case, "slows_a_query")
+
+    def _others(self, cure: Decision) -> Iterator[Decision]:
+        """The column's remedies that have not been tried. Each is given once."""
+        found, request, key = self.found, self.request, key_of(cure.column)
         if key not in self._untried:
-            self._untried[key] = alternatives(culprit, request.policy)
+            self._untried[key] = alternatives(cure, request.policy)
         while self._untried[key]:
             other = self._untried[key].pop(0)
             written, pages = write_overrides(self.server, [other], request.form, request.settings)
             found.overrides |= written
             found.pages_read += pages
-            if not self._slows([other if s is culprit else s for s in suspects], case):
-                found.cures[found.cures.index(culprit)] = other
-                self._note(culprit, case, "replaced")
-                return
-        self._drop(culprit, case, "slows_a_query")
+            yield other
+
+    def _replace(self, cure: Decision, other: Decision, case: Case) -> None:
+        self.found.cures[self.found.cures.index(cure)] = other
+        self._note(cure, case, "replaced")
 
     def _drop(self, cure: Decision, case: Case | None, reason: DeclineReason) -> None:
         found, before = self.found, list(self.found.cures)
@@ -147,3 +171,7 @@ class Culprits:
     def _note(self, cure: Decision, case: Case | None, outcome: Outcome) -> None:
         column, label = cure.column, case.statement.label if case else None
         self.setbacks.append(Setback(column.table.display_name, column.column.name, label, outcome))
+
+
+def _raises_target(cure: Decision) -> bool:
+    return cure.sample_size > cure.column.table.sample_size()
