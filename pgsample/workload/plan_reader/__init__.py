@@ -1,0 +1,1 @@
+"""Plans as people have them, in the form that EXPLAIN (FORMAT JSON) gives."""
