@@ -8,7 +8,7 @@ _BARS = ("|", "│", "║")
 _LINE_END_MARKS = ("+", "↵")
 _RULE = re.compile(r"[-+=\u2500-\u257f]{3,}+|[-+\u2500-\u257f]{1,2}\[ RECORD \d+ \].*")
 _EXPANDED_LABEL = re.compile(r" *+(?:[|│║] )?QUERY PLAN [|│║](?= ++[^ ])")
-_EXPANDED_BLANK = re.compile(r" *+(?:[|│║] )? {10,}+[|│║]")
+_EXPANDED_BLANK = re.compile(r"(?: *+[|│║])? {10,}+[|│║]")
 _WRAP_MARKS = (".", "…")
 
 

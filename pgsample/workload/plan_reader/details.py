@@ -39,9 +39,8 @@ def add_detail(node: dict[str, Any], text: str, line: int) -> None:
 
 def _add_list(node: dict[str, Any], label: str, items: list[str]) -> None:
     """Only a second list of keys, or an odd one, tells GROUPING SETS from a plain GROUP BY."""
-    if label == "Output" or node["Node Type"] != "Aggregate":
-        node[label] = items
-    elif label == "Group Key" and items and not node.keys() & {"Group Key", "Grouping Sets"}:
+    plain = label == "Group Key" and items and not node.keys() & {"Group Key", "Grouping Sets"}
+    if plain or label == "Output" or node["Node Type"] != "Aggregate":
         node[label] = items
     else:
         sets = node.setdefault("Grouping Sets", [])

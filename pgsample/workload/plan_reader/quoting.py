@@ -22,10 +22,7 @@ def blank_out_literals(sql: str) -> str:
 def open_quote(line: str, opened: str = "") -> str:
     """The quote that is open at the end of the line, given the one open at its start."""
     left = _QUOTE.search(_QUOTED_TEXT.sub("", opened + line))
-    if left is None:
-        return ""
-    # Past an unclosed quote the other kind is mere text, but only the first one counts.
-    return left[0]
+    return left[0] if left else ""
 
 
 def is_balanced(expression: str) -> bool:

@@ -20,7 +20,7 @@ _SQL_START = re.compile(
 )
 _KINDS = "|".join([*LEAST_INPUTS, *TABLE_SCANS, "Append", "Result", r"[A-Z][a-z]+Aggregate"])
 _NODE_WITHOUT_COSTS = re.compile(
-    rf"^ *+(?:->  [A-Z][a-z]|(?:{_KINDS}) \((?:actual|never) )"
+    rf"^ *+(?:->  )?(?:{_KINDS}) \((?:actual|never) "
     rf"|(?:\A|QUERY PLAN)\s*+(?:{_KINDS})(?: on | using | *+$)",
     re.MULTILINE,
 )

@@ -10,7 +10,9 @@ from pgsample.workload.plan_reader.headings import read_heading
 from pgsample.workload.plan_reader.quoting import blank_out_literals, open_quote
 from pgsample.workload.plan_reader.refusals import MOST_DEPTH, MOST_NODES, damaged, too_large
 
-_NODE = re.compile(r"(?:-> ++)?[A-Z].*? \(cost=\d")
+_NODE = re.compile(
+    r"(?:-> ++)?[A-Z][\w-]*+(?: [A-Z][\w-]*+)*+(?: (?:on |using |\((?!cost=)).*?| *) \(cost=\d"
+)
 _SUBPLAN = re.compile(r"(InitPlan|SubPlan|CTE) ")
 _SUMMARY_TIME = re.compile(r"(Planning|Execution) [Tt]ime: (\d{1,15}(?:\.\d{1,9})?) ms")
 _WITH_MEMBERS = ("Append", "Merge Append", "BitmapAnd", "BitmapOr")
@@ -60,7 +62,7 @@ def _query_text(lines: list[str]) -> tuple[int, dict[str, str]]:
     # The statement may hold a plan of its own, in a comment or a string.
     code = blank_out_literals("\n".join(lines[start:])).split("\n")
     for end, line in enumerate(code[1:], start + 1):
-        if is_node(line) or "(cost=" in line:
+        if "(cost=" in line:
             text = "\n".join(lines[start:end]).strip().removeprefix(_QUERY_LABEL)
             return end, {"Query Text": text.partition("\nQuery Parameters: ")[0]}
     return 0, {}
@@ -94,7 +96,7 @@ def _read_tree(lines: list[str], at: int, first_line: int) -> tuple[dict[str, An
                 raise too_large(MOST_DEPTH, "levels of nodes")
             if nodes > MOST_NODES:
                 raise too_large(MOST_NODES, "nodes a plan")
-        elif is_node(text) and not is_detail(text):
+        elif is_node(text):
             raise damaged(f"the node on line {line} has lost its arrow")
         elif _SUBPLAN.match(text):
             parent.subplan = text
