@@ -173,7 +173,26 @@ def test_pasting_changes_nothing(printed, form, before, after, margin, line_end,
     assert read_plans(text) == read_plans(printed[form])
 
 
-def test_several_plans_in_one_paste(printed):
+def test_colours_and_no_break_spaces(printed):
+    for text in printed:
+        coloured = text.replace("Seq Scan", "\x1b[1;31mSeq Scan\x1b[0m")
+        assert read_plans(coloured) == read_plans(text)
+        assert read_plans(text.replace("Seq Scan", "Seq\xa0Scan")) == read_plans(text)
+
+
+def test_auto_explain_as_psql_shows_it_before_the_result(planned):
+    setup = """LOAD 'auto_explain'; SET auto_explain.log_min_duration = 0;
+               SET client_min_messages = log"""
+    command = [planned.cluster.bindir / "psql", "-Xq", "-d", planned.dsn, "-c", setup]
+    command += ["-c", "SELECT repeat(s, 9) FROM a WHERE id = 1"]
+    shown = subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
+    [plan] = read_plans(shown)
+    assert plan["Plan"]["Index Cond"] == "(id = 1)"
+
+
+def test_several_plans_in_one_paste(planned, printed):
+    bare = psql(planned, f"EXPLAIN {JOIN}", "-Pfooter=off")
+    assert read_plans(bare * 2) == read_plans(bare) * 2
     for text in printed:
         assert read_plans(text * 2) == read_plans(text) * 2
 

@@ -15,7 +15,7 @@ _WRAP_MARKS = (".", "…")
 def bare_lines(text: str) -> list[str]:
     if text.count("\n") > MOST_LINES:
         raise too_large(MOST_LINES, "lines")
-    lines = text.split("\n")
+    lines = [_with_plain_spaces(line) for line in text.split("\n")]
     if any(map(_EXPANDED_LABEL.match, lines)):
         lines = [_without_label(line) for line in lines]
     lines = _unwrapped([_without_frame(line) for line in lines])
@@ -34,6 +34,15 @@ def unquoted(lines: list[str]) -> list[str]:
     ]
 
 
+def _with_plain_spaces(line: str) -> str:
+    """Web pages and mail put in no-break spaces. One in a constant may be the user's own."""
+    if "\xa0" not in line:
+        return line
+    parts = line.split("'")
+    parts[::2] = [part.replace("\xa0", " ") for part in parts[::2]]
+    return "'".join(parts)
+
+
 def _without_label(line: str) -> str:
     label = _EXPANDED_LABEL.match(line) or _EXPANDED_BLANK.match(line)
     return line[label.end() :].rstrip().rstrip("".join(_BARS)) if label else line
@@ -45,9 +54,8 @@ def _without_frame(line: str) -> str:
         return ""
     if row.startswith(_BARS) and row.endswith(_BARS):
         return row[1:-1]
-    # Web pages and mail indent with no-break spaces.
-    body = line.lstrip(" \t\xa0")
-    return line[: len(line) - len(body)].replace("\xa0", " ").expandtabs() + body
+    body = line.lstrip(" \t")
+    return line[: len(line) - len(body)].expandtabs() + body
 
 
 def _unwrapped(lines: list[str]) -> list[str]:

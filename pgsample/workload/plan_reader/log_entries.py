@@ -14,6 +14,7 @@ from pgsample.workload.plan_reader.refusals import damaged
 MESSAGE_START = re.compile(r"duration: (\d{1,15}(?:\.\d{1,9})?) ms {1,2}plan:(?= *+(?:\n|\\n|\Z))")
 _REST_OF_CSV_FIELD = re.compile(r'((?:[^"]++|"")*+)"')
 _REST_OF_JSON_STRING = re.compile(r'(?:[^"\\\n]++|\\.)*+"')
+_RESULT_HEADER = re.compile(r"\n [^\n]*+\n[-+─┼]{3,}+\n")
 _TABBED_LINES = re.compile(r"(?:\n++\t[^\n]*+)++")
 
 
@@ -51,4 +52,6 @@ def _body(log: str, start: re.Match[str], line: int) -> tuple[str, int]:
     # The tabs are missing where psql showed the message, or a terminal made spaces of them.
     following = MESSAGE_START.search(log, at)
     end = following.start() if following else len(log)
-    return log[at:end], end
+    # psql prints the statement's result next.
+    result = _RESULT_HEADER.search(log, at, end)
+    return log[at : result.start() if result else end], end

@@ -25,6 +25,7 @@ _NODE_WITHOUT_COSTS = re.compile(
     re.MULTILINE,
 )
 _OTHER_FORMAT = re.compile(r"^ *+(?:(?:- )?Plan: *+\+?$|<explain xmlns)", re.MULTILINE)
+_COLOUR = re.compile(r"\x1b\[[\d;]*+m")
 _HEADER = re.compile(r'^ *+"?QUERY PLAN"? *+$', re.MULTILINE)
 _LOG_RECORD = re.compile(r'\b(?:LOG|ERROR|FATAL):  |,(?:LOG|ERROR),\w{5},|"error_severity":')
 
@@ -64,6 +65,7 @@ def read_plans(text: str) -> list[dict[str, Any]]:
 
 
 def _normalized(text: str) -> str:
+    text = _COLOUR.sub("", text)
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -79,7 +79,7 @@ def _read_tree(lines: list[str], at: int, first_line: int) -> tuple[dict[str, An
             at += 1
             continue
         column, line = _indent(lines[at]), first_line + at
-        if column <= margin:
+        if column <= margin or lines[at].strip() == "QUERY PLAN":
             break
         text, at = _whole_line(lines, at, first_line)
         while path[-1].column >= column:
