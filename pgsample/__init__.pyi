@@ -16,6 +16,8 @@ from .commands.demo import demo as demo
 from .commands.distinct import ColumnCount as ColumnCount
 from .commands.distinct import DistinctCounts as DistinctCounts
 from .commands.distinct import distinct as distinct
+from .commands.explain import Explanation as Explanation
+from .commands.explain import explain as explain
 from .commands.fix import Fix as Fix
 from .commands.fix import QueryPlans as QueryPlans
 from .commands.fix import fix as fix
@@ -42,6 +44,8 @@ from .diagnosis.database.results import TableCheck as TableCheck
 from .diagnosis.fixes.corrections import Correction as Correction
 from .diagnosis.fixes.corrections import Declined as Declined
 from .diagnosis.fixes.corrections import Reanalyzed as Reanalyzed
+from .diagnosis.queries.results import Misestimate as Misestimate
+from .diagnosis.queries.results import NotChecked as NotChecked
 from .diagnosis.samples.group_stats import GroupStats as GroupStats
 from .errors import AccessError as AccessError
 from .errors import IncompleteError as IncompleteError

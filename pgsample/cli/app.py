@@ -10,6 +10,7 @@ from pgsample.cli.bounds import bounds
 from pgsample.cli.compare import compare
 from pgsample.cli.demo import demo
 from pgsample.cli.distinct import distinct
+from pgsample.cli.explain import explain
 from pgsample.cli.fix import fix
 from pgsample.cli.forecast import forecast
 from pgsample.cli.report import report
@@ -27,6 +28,7 @@ app = typer.Typer(
 
 for command in (
     demo,
+    explain,
     scan,
     report,
     forecast,

@@ -1,0 +1,1 @@
+"""Why the estimates of a query are off."""

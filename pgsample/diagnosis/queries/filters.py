@@ -1,0 +1,212 @@
+"""Why a scan's rows are misestimated: the table's size, one condition, or how they combine."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from pgsample.diagnosis.queries.blame import Blame, accounts_for, blame_fault, count_cause
+from pgsample.diagnosis.queries.evidence import TableEvidence
+from pgsample.diagnosis.queries.filter_parts import Part, Parts, sort_conditions
+from pgsample.diagnosis.queries.filter_sample import sample_filter
+from pgsample.diagnosis.queries.results import Basis, Misestimate, NotChecked, Reason
+from pgsample.estimation.distinct.page_estimate import PageEstimate
+from pgsample.estimation.verdict import (
+    FAULT_FACTOR,
+    factor_apart,
+    factor_outside,
+    has_value_cause,
+    proves_fault,
+)
+from pgsample.postgres.catalog.tables import Column
+from pgsample.postgres.heap.matches import planned_rows
+from pgsample.postgres.heap.terms import Name, Parameter, Term, columns_in, walk
+from pgsample.workload.origins import Kind, Step, is_misestimate
+
+_NOT_EVALUATED = (
+    "The condition is not made of this table's columns, constants and immutable built-ins."
+)
+_NO_VALUE = "The value is not known, so only the column's count of values was checked."
+_SAME_FACTOR = 1.5  # within which a plan's figure and today's are taken to be the same
+
+
+class _Filter:
+    """The conditions that we can evaluate: what the planner expects today, and what is there."""
+
+    def __init__(self, parts: Sequence[Part], evidence: TableEvidence) -> None:
+        self.parts, self.evidence = parts, evidence
+        self.all = tuple(range(len(parts)))
+        self._planned: dict[tuple[int, ...], float] = {}
+        self.expected = self.planned(self.all)
+        self._sample = sample_filter(evidence, [part.condition for part in parts], self.expected)
+        self.found = self._sample.rows(self.all)
+
+    def planned(self, chosen: tuple[int, ...]) -> float:
+        if chosen not in self._planned:
+            conditions = [self.parts[at].condition for at in chosen]
+            self._planned[chosen] = planned_rows(self.evidence.reader, conditions)
+        return self._planned[chosen]
+
+    def rows(self, chosen: tuple[int, ...]) -> PageEstimate:
+        return self.found if chosen == self.all else self._sample.rows(chosen)
+
+    def error(self, chosen: tuple[int, ...]) -> float:
+        """Real over expected rows; 1 unless the sample proves them apart."""
+        expected, found = self.planned(chosen), self.rows(chosen)
+        if found.low <= expected <= found.high:
+            return 1.0
+        return max(found.estimate if found.seen else found.high, 1) / expected
+
+    def blame(self) -> Blame:
+        """The largest of the factors whose product is the whole error."""
+        table, size = self.evidence.table, self.error(())
+        sign = 1 if self.error(self.all) > 1 else -1
+        own = [self.error((at,)) / size for at in self.all]
+
+        def jointly(chosen: tuple[int, ...]) -> float:
+            return float((self.error(chosen) / size / math.prod(own[at] for at in chosen)) ** sign)
+
+        worst = max(self.all, key=lambda at: own[at] ** sign, default=None)
+        if worst is None or size**sign > max(own[worst] ** sign, jointly(self.all)):
+            is_new = table.planner_rows is None
+            return Blame(table, (), "no_statistics" if is_new else "stale", "analyze")
+        if len(self.parts) == 1 or own[worst] ** sign >= jointly(self.all):
+            return self._blame_part(worst)
+        pair = max(combinations(self.all, 2), key=jointly)
+        is_enough = jointly(self.all) < FAULT_FACTOR * jointly(pair)
+        chosen = pair if is_enough else self._entangled()
+        parts = [self.parts[at] for at in chosen]
+        columns = [c for c in table.columns if any(c in part.columns for part in parts)]
+        if any(part.form == "expression" for part in parts):
+            return Blame(table, columns, reason="expression")
+        return Blame(table, columns, "dependent", "statistics")
+
+    def _entangled(self) -> tuple[int, ...]:
+        """The parts, less each whose share of the rows is the same with the others as without."""
+        chosen, rows = self.all, max(self.rows(()).estimate, 1)
+        for at in self.all:
+            others = tuple(other for other in chosen if other != at)
+            if_apart = self.rows(others).estimate * self.rows((at,)).estimate / rows
+            if (
+                len(others) > 1
+                and factor_apart(if_apart, self.rows(chosen).estimate) < FAULT_FACTOR
+            ):
+                chosen = others
+        return chosen
+
+    def _blame_part(self, at: int) -> Blame:
+        part, table = self.parts[at], self.evidence.table
+        if part.subject is None:
+            return Blame(table, part.columns, reason="expression")
+        expected, is_low = self.planned((at,)), self.error((at,)) > 1
+        [examined] = self.evidence.examine([part.subject])
+        report = examined.fault if examined else None
+        cause = count_cause(report)
+        if examined and report and cause == "no_statistics":
+            return blame_fault(table, part.subject, report, cause)
+        if examined and report and part.form == "equality":
+            for_value = next((c for c in report.causes if has_value_cause([c])), None)
+            if for_value and is_low:
+                return blame_fault(table, part.subject, report, for_value)
+            # Too few values give each too many rows. A long tail also hides frequent ones.
+            if cause and (cause == "skew" or is_low == (examined.believed > examined.real)):
+                return blame_fault(table, part.subject, report, cause)
+        if part.form == "pattern":
+            return Blame(table, part.columns, reason="pattern")
+        if report and cause == "rare_values":
+            return blame_fault(table, part.subject, report, cause)
+        if self._is_stale(part, expected, self.rows((at,)).estimate):
+            return Blame(table, [part.subject], "stale", "analyze")
+        return Blame(table, part.columns, reason="uneven")
+
+    def _is_stale(self, part: Part, expected: float, real: float) -> bool:
+        """Whether the gap is more than fresh statistics leave, and enough rows changed to make it.
+
+        `scan` judges no histogram, and passes over the newest values of a rising column.
+        """
+        assert part.subject is not None
+        gap, changed = abs(real - expected), self.evidence.changed_rows
+        # A histogram cannot see into a bucket, and a list holds any value that would fill one.
+        bucket = self.planned(()) / max(part.subject.target, 1)
+        if gap > FAULT_FACTOR * bucket:
+            return 2 * changed >= gap or part.form == "range"
+        return part.form == "range" and real > expected and changed >= max(gap / 2, bucket)
+
+
+def explain_filter(step: Step, evidence: TableEvidence) -> Iterator[Misestimate | NotChecked]:
+    parts = sort_conditions(step.terms, evidence)
+    is_join = any(isinstance(t, Name) and t.alias for term in step.terms for t in walk(term))
+    kind: Kind = "join" if is_join and parts.looked_up else "filter"
+    if step.actual is None:
+        yield from _from_sample(step, parts, evidence, kind)
+        return
+    known = _Filter(parts.known, evidence)
+    is_whole = not (parts.looked_up or parts.unknown)
+    is_same = factor_apart(known.expected, step.estimated) <= _SAME_FACTOR
+    if is_whole and is_same and factor_outside(step.actual, known.found.low, known.found.high) < 2:
+        known.found = PageEstimate(step.actual, step.actual, step.actual, 1)
+    if accounts_for(known.error(known.all), step.error):
+        yield known.blame().at(step, "filter")
+        return
+    error, blame = _look_up_error(parts.looked_up, evidence)
+    if blame and accounts_for(error, step.error):
+        yield blame.at(step, kind)
+        return
+    table = evidence.table
+    columns = [*parts.looked_up, *(c for term in parts.unknown for c in columns_in(term, table))]
+    reason: Reason = "join" if is_join else "parameter"
+    if is_whole:
+        columns, reason = [c for part in parts.known for c in part.columns], "not_today"
+    elif parts.unknown and not any(map(_has_outside_value, parts.unknown)):
+        reason = "expression"
+    yield Blame(table, list(dict.fromkeys(columns)), reason=reason).at(step, kind)
+
+
+def _from_sample(
+    step: Step, parts: Parts, evidence: TableEvidence, kind: Kind
+) -> Iterator[Misestimate | NotChecked]:
+    table = evidence.table
+
+    def not_checked(columns: Sequence[Column], reason: str) -> NotChecked:
+        return NotChecked(table.display_name, tuple(column.name for column in columns), reason)
+
+    yield from (not_checked(columns_in(term, table), _NOT_EVALUATED) for term in parts.unknown)
+    if any(p.form == "equality" and p.subject and p.subject.unique for p in parts.known):
+        return
+    known = _Filter(parts.known, evidence)
+    expected, found = known.expected, known.found
+    actual = found.estimate if found.seen else found.high
+    if proves_fault(expected, found.low, found.high) and is_misestimate(expected, actual):
+        basis: Basis = "sample" if found.seen or not found.high else "at_most"
+        yield known.blame().with_rows("filter", expected, actual, basis)
+    elif is_misestimate(expected, found.low) or is_misestimate(expected, found.high):
+        yield not_checked(
+            [column for part in parts.known for column in part.columns],
+            f"Too few sampled rows match: the planner expects {expected:,.0f}, and there are "
+            f"at most about {found.high:,.0f}.",
+        )
+    error, blame = _look_up_error(parts.looked_up, evidence)
+    # An estimate of one row may have been rounded up from far less.
+    is_scalable = step.estimated > 1 or len(step.terms) == len(parts.looked_up)
+    if blame and is_scalable and is_misestimate(step.estimated, step.estimated * error):
+        yield blame.with_rows(kind, step.estimated, step.estimated * error, "counts")
+    elif parts.looked_up and kind == "filter":
+        yield not_checked(parts.looked_up, _NO_VALUE)
+
+
+def _has_outside_value(term: Term) -> bool:
+    return any(isinstance(t, Parameter) or (isinstance(t, Name) and t.alias) for t in walk(term))
+
+
+def _look_up_error(
+    columns: Sequence[Column], evidence: TableEvidence
+) -> tuple[float, Blame | None]:
+    """The error of `column = unknown`, which is put at the rows over the count of values."""
+    if any(column.unique for column in columns):
+        return 1.0, None
+    found: tuple[float, Blame | None] = 1.0, None
+    for column, each in zip(columns, evidence.examine(*([c] for c in columns)), strict=True):
+        if each and each.fault and (cause := count_cause(each.fault)):
+            error = each.believed / each.real
+            if abs(math.log(error)) > abs(math.log(found[0])):
+                found = error, blame_fault(evidence.table, column, each.fault, cause)
+    return found

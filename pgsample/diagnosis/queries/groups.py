@@ -1,0 +1,103 @@
+"""Why a grouping's rows are misestimated: one column's count, or how the columns combine."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pgsample.diagnosis.queries.blame import Blame, accounts_for, blame_fault, count_cause
+from pgsample.diagnosis.queries.evidence import Evidence, TableEvidence
+from pgsample.diagnosis.queries.results import Basis, Misestimate, NotChecked, Reason
+from pgsample.estimation.verdict import FAULT_FACTOR, factor_apart, proves_fault
+from pgsample.postgres.catalog.selection import MAX_GROUP_COLUMNS
+from pgsample.postgres.catalog.tables import Column
+from pgsample.postgres.heap.matches import planned_rows
+from pgsample.workload.origins import Step, is_misestimate
+
+_NOT_COLUMNS = "It groups by something else than a table's columns."
+_UNFILTERED_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class _Groups:
+    """The groups that some columns make in their whole table, and why the planner is wrong."""
+
+    believed: float
+    real: float
+    rows: float
+    blame: Blame
+
+    def among(self, groups: float, rows: float) -> float:
+        """How many of them so many rows hold; mirrors estimate_num_groups."""
+        return float(groups * (1 - max(0.0, 1 - rows / self.rows) ** (self.rows / groups)))
+
+    def error(self, rows: float) -> float:
+        return self.among(self.real, rows) / self.among(self.believed, rows)
+
+
+def explain_group(step: Step, evidence: Evidence) -> Iterator[Misestimate | NotChecked]:
+    keys = [evidence.key(term, step.relations) for term in step.terms]
+    by_table: dict[TableEvidence, list[Column]] = defaultdict(list)
+    for key in keys:
+        if key and key.subject and key.subject not in by_table[key.evidence]:
+            by_table[key.evidence].append(key.subject)
+    rows = max(step.input_rows[0], 1)
+    wrong = [found for own in by_table.items() if (found := _wrong_groups(*own))]
+    is_plain = all(key and key.subject for key in keys)
+    shown = next((key for key in keys if key and not key.subject), next(filter(None, keys), None))
+    table = shown.evidence.table if shown else None
+    columns = [c for key in keys if key and key.evidence.table is table for c in key.columns]
+    if step.actual is not None:
+        for found in wrong:
+            if accounts_for(found.error(rows), step.error):
+                yield found.blame.at(step)
+                return
+        reason: Reason = "filtered_groups" if is_plain else "expression"
+        yield Blame(table, columns, reason="guess" if step.having else reason).at(step)
+    elif not is_plain:
+        name = table.display_name if table else None
+        yield NotChecked(name, tuple(c.name for c in columns), _NOT_COLUMNS)
+    else:
+        for found in wrong:
+            expected = found.among(found.believed, rows) if step.having else step.estimated
+            is_whole = len(by_table) == 1 and rows >= _UNFILTERED_SHARE * found.rows
+            is_whole &= factor_apart(expected, found.believed) < FAULT_FACTOR
+            # Columns of other tables may already give each row a group of its own.
+            actual = found.real if is_whole else min(expected * found.error(rows), rows)
+            basis: Basis = "sample" if is_whole else "counts"
+            if is_misestimate(expected, actual) and (len(by_table) == 1 or expected < rows):
+                yield found.blame.with_rows("group", expected, actual, basis)
+
+
+def _wrong_groups(evidence: TableEvidence, columns: Sequence[Column]) -> _Groups | None:
+    table = evidence.table
+    is_group = len(columns) > 1
+    if any(c.unique or (is_group and c.index) for c in columns) or len(columns) > MAX_GROUP_COLUMNS:
+        return None
+    [whole] = evidence.examine(columns)
+    if whole is None:
+        return None
+    count, rows = whole.counted.count, max(whole.counted.rows, 1)
+    believed = planned_rows(evidence.reader, group_by=columns) if is_group else whole.believed
+    if not proves_fault(believed, count.low, count.high):
+        return None
+    error = whole.real / believed
+
+    def because(blame: Blame) -> _Groups:
+        return _Groups(believed, whole.real, rows, blame)
+
+    if not is_group or whole.counted.statistics:
+        if whole.fault and (cause := count_cause(whole.fault)):
+            return because(blame_fault(table, whole.counted.column, whole.fault, cause))
+        if not is_group:
+            return None
+    members = [each for each in evidence.examine(*([column] for column in columns)) if each]
+    for each in sorted(members, key=lambda each: -factor_apart(each.real, each.believed)):
+        cause = count_cause(each.fault)
+        if each.fault and cause and accounts_for(each.real / each.believed, error):
+            return because(blame_fault(table, each.counted.column, each.fault, cause))
+    if error < 1 and math.prod(each.real for each in members) >= FAULT_FACTOR * whole.real:
+        return because(Blame(table, columns, "dependent", "statistics"))
+    if error > 1:
+        return because(Blame(table, columns, remedy="statistics", reason="many_groups"))
+    return None

@@ -1,0 +1,94 @@
+"""Go through the steps of some plans, and list each misestimate once, the worst first."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from pgsample.diagnosis.queries.blame import Blame
+from pgsample.diagnosis.queries.evidence import Evidence
+from pgsample.diagnosis.queries.filters import explain_filter
+from pgsample.diagnosis.queries.groups import explain_group
+from pgsample.diagnosis.queries.joins import explain_join
+from pgsample.diagnosis.queries.results import Misestimate, NotChecked
+from pgsample.errors import AccessError, ServerError, UsageError
+from pgsample.workload.origins import Step, steps_of
+
+_MOST_STEPS = 1000
+_TOO_MANY = f"Only the worst {_MOST_STEPS:,} steps are checked; hand over fewer plans."
+
+
+def find_misestimates(
+    plans: Mapping[int, dict[str, Any] | str], evidence: Evidence
+) -> tuple[tuple[Misestimate, ...], tuple[NotChecked, ...]]:
+    """`plans` holds each query's plan, or why it has none, by its number."""
+    found: list[tuple[int, Misestimate | NotChecked]] = []
+    steps = []
+    for number, plan in plans.items():
+        if isinstance(plan, str):
+            found.append((number, NotChecked(None, (), plan)))
+        else:
+            steps += [(number, step) for step in _steps(plan, number)]
+    steps.sort(key=lambda each: -max(each[1].error, 1 / each[1].error))
+    for number, step in steps[:_MOST_STEPS]:
+        found += [(number, each) for each in _explain(step, evidence)]
+    found += [(number, NotChecked(None, (), _TOO_MANY)) for number, _ in steps[_MOST_STEPS:]]
+
+    wrong: dict[tuple[Any, ...], Misestimate] = {}
+    unknown: dict[NotChecked, set[int]] = {}
+    for number, each in found:
+        if isinstance(each, NotChecked):
+            unknown.setdefault(each, set()).add(number)
+            continue
+        key = each.table, each.columns, each.kind, each.cause, each.reason
+        other = wrong.get(key, each)
+        wrong[key] = replace(
+            max(other, each, key=lambda one: one.factor),
+            queries=tuple(sorted({*other.queries, number})),
+            partitions=tuple(sorted({*other.partitions, *each.partitions})),
+        )
+    return (
+        tuple(sorted(wrong.values(), key=lambda each: -each.factor)),
+        tuple(replace(each, queries=tuple(sorted(own))) for each, own in unknown.items()),
+    )
+
+
+def _steps(plan: dict[str, Any], number: int) -> list[Step]:
+    try:
+        return list(steps_of(plan))
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
+        raise UsageError(
+            f"Plan {number} is too deep, or not as EXPLAIN prints one; paste it unchanged."
+        ) from None
+
+
+def _explain(step: Step, evidence: Evidence) -> Iterator[Misestimate | NotChecked]:
+    table = None
+    try:
+        if step.kind == "filter":
+            own, root = (
+                evidence.of(step.relations[None]),
+                evidence.planned(step.relations[None]).root,
+            )
+            table = root or own.table.display_name
+            for each in explain_filter(step, own):
+                if root and isinstance(each, Misestimate):
+                    each = replace(each, partitions=(own.table.display_name,))
+                yield replace(each, table=table)
+        elif step.kind == "join":
+            yield from explain_join(step, evidence)
+        elif step.kind == "group":
+            yield from explain_group(step, evidence)
+        else:
+            yield Blame(None, (), reason="guess").at(step)
+    except (AccessError, UsageError) as error:
+        yield NotChecked(table, (), str(error) + _figures(step))
+    except ServerError as error:
+        # The server's own words may quote a constant.
+        failure = f"The server could not evaluate a condition (SQLSTATE {error.sqlstate})."
+        yield NotChecked(table, (), failure + _figures(step))
+
+
+def _figures(step: Step) -> str:
+    if step.actual is None:
+        return ""
+    return f" The plan expected {step.estimated:,.0f} rows there, and got {step.actual:,.0f}."

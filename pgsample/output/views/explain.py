@@ -1,0 +1,127 @@
+"""A query's misestimates, each with its cause and remedy."""
+
+from pgsample.commands.explain import Explanation
+from pgsample.diagnosis.queries.results import Misestimate, NotChecked, Reason
+from pgsample.output.document import Command, Document, Footer, Grid, Heading, Line, Paragraph
+from pgsample.output.records import RecordTable, flattened
+from pgsample.output.views.faults import fault_text, remedy_words
+from pgsample.output.wording import count, listing, plural, shell_word, times
+
+_HEADERS = ("table", "columns", "step", "expected", "real", "error", "cause", "remedy")
+_MOST_SHOWN = 20
+_MARKS = {"plan": "", "sample": "~", "counts": "~", "at_most": "<"}
+_REASONS: dict[Reason, str] = {
+    "expression": (
+        "The planner keeps no statistics for such an expression, and guesses. Use the plain "
+        "column, or give the expression an index or CREATE STATISTICS."
+    ),
+    "pattern": "The planner can only roughly tell how many values match a pattern.",
+    "parameter": (
+        "The value is unknown when the query is planned, so an average one is assumed. Use a "
+        "constant, or plan_cache_mode = force_custom_plan."
+    ),
+    "uneven": "These values have more or fewer rows than is usual, and no fault explains that.",
+    "join": (
+        "No wrong count explains it. The planner takes every key to match equally often, whatever "
+        "the other conditions are."
+    ),
+    "filtered_groups": (
+        "No wrong count explains it. The rows that reach the grouping hold other values than the "
+        "table as a whole."
+    ),
+    "many_groups": (
+        "For several columns, the planner expects at most a tenth of the rows, unless CREATE "
+        "STATISTICS has counted them."
+    ),
+    "guess": "The planner guesses the rows of a function, of HAVING and of a subquery's filter.",
+    "not_today": (
+        "Today's statistics and rows do not give this error. They have changed since the plan was "
+        "made, or a partial index hides a condition; take a new plan."
+    ),
+}
+
+
+def view(result: Explanation) -> Document:
+    shown, several = result.misestimates[:_MOST_SHOWN], result.queries > 1
+    document: Document = [Heading(f"{result.database}: {_summary(result)}")]
+    if shown:
+        document.append(Grid(_HEADERS, [_line(each) for each in shown], numeric=(3, 4, 5)))
+    document += [Paragraph(_text(each), _label(each, several) + ":") for each in shown]
+    document += [
+        Paragraph(each.reason, f"Not checked: {_label(each, several)}.", "faint")
+        for each in result.not_checked[:_MOST_SHOWN]
+    ]
+    if hidden := sum(len(own[_MOST_SHOWN:]) for own in (result.misestimates, result.not_checked)):
+        document.append(Paragraph(f"{hidden:,} more are in --format json.", tone="faint"))
+    marks = "~ is an estimate from a sample, and < an upper bound. "
+    marks *= any(each.basis != "plan" for each in shown)
+    document.append(Footer(f"{marks}Read {plural(result.pages_read, 'page')}. Seed {result.seed}."))
+    commands = dict.fromkeys(filter(None, map(_command, shown)))
+    return [*document, *map(Command, list(commands)[:3])]
+
+
+def records(result: Explanation) -> RecordTable:
+    return flattened(Misestimate, [({}, each) for each in result.misestimates])
+
+
+def _summary(result: Explanation) -> str:
+    found = result.misestimates
+    if not found:
+        return "no misestimate" + " in what could be checked" * bool(result.not_checked)
+    blamed = sum(each.cause != "not_statistics" for each in found)
+    return f"{plural(len(found), 'misestimate')}, {blamed or 'none'} from the statistics"
+
+
+def _line(found: Misestimate) -> Line:
+    remedies = {"analyze": "ANALYZE", "statistics": "CREATE STATISTICS"}
+    impact = found.diagnosis and found.diagnosis.impact
+    remedy = remedy_words(impact) if impact and impact.remedy else remedies.get(found.remedy or "")
+    cells = [
+        found.table or "-",
+        ", ".join(found.columns) or "-",
+        found.kind,
+        count(found.estimated),
+        _MARKS[found.basis] + count(found.actual),
+        f"{times(found.factor)} {'low' if found.estimated < found.actual else 'high'}",
+        found.cause,
+        remedy or "-",
+    ]
+    return Line(cells, "plain" if found.cause == "not_statistics" else "bad")
+
+
+def _label(found: Misestimate | NotChecked, several: bool) -> str:
+    name = found.table or ""
+    if found.columns:
+        name += f" ({', '.join(found.columns)})"
+    queries = f"query {listing([str(number) for number in found.queries])}"
+    return ", ".join(filter(None, [name, queries * several])) or "a step"
+
+
+def _text(found: Misestimate) -> str:
+    where = f" Seen in {listing(found.partitions, 3)}." if found.partitions else ""
+    if found.reason:
+        return f"Not the statistics. {_REASONS[found.reason]}{where}"
+    if found.diagnosis:
+        return fault_text(found.diagnosis) + where
+    if found.cause == "dependent":
+        cure = "CREATE STATISTICS on them tells it otherwise."
+        if not found.remedy:
+            cure = (
+                "Joins ignore CREATE STATISTICS; declare a foreign key, or join by fewer columns."
+            )
+        return f"The planner takes these columns to be independent, and they are not. {cure}{where}"
+    if found.cause == "no_statistics":
+        return f"The table was never analyzed, so its rows are a guess. Run ANALYZE.{where}"
+    return f"The statistics no longer fit the table's rows. Run ANALYZE.{where}"
+
+
+def _command(found: Misestimate) -> str | None:
+    if not (found.table and found.remedy):
+        return None
+    fix = f"pgsample fix {shell_word(found.table)}"
+    if found.remedy == "statistics":
+        names = (c if c.isidentifier() else '"' + c.replace('"', '""') + '"' for c in found.columns)
+        return f"{fix} -g {shell_word(','.join(names))}"
+    if not found.diagnosis:
+        return None
+    return fix if found.diagnosis.members else f"{fix} -c {shell_word(found.columns[0])}"

@@ -1,0 +1,35 @@
+"""Find the table that a plan names."""
+
+from dataclasses import dataclass
+
+from pgsample.errors import NotFoundError
+from pgsample.postgres.connection.session import packaged_query
+from pgsample.postgres.connection.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class PlannedTable:
+    """A row of planned_table.sql."""
+
+    schema: str
+    name: str
+    visible: bool
+    root: str | None  # of its partition tree, as SQL would write it
+    has_children: bool
+    analyzed_pages: int
+    changed_rows: int
+
+
+def find_planned_table(snapshot: Snapshot, schema: str | None, name: str) -> PlannedTable:
+    """The names are bound, and no message repeats them: a plan can hold any text there."""
+    found = []
+    if "\0" not in f"{schema}{name}":
+        query = packaged_query("catalog/planned_table", name, schema, row_class=PlannedTable)
+        query.settings["search_path"] = snapshot.user_search_path
+        found = snapshot.fetch(query)
+    if not found:
+        raise NotFoundError("Its table is not in this database; connect to the one that ran it.")
+    first: PlannedTable = found[0]
+    if len(found) > 1 and not first.visible:
+        raise NotFoundError("Several schemas have its table; use EXPLAIN's option VERBOSE.")
+    return first

@@ -1,0 +1,194 @@
+"""The steps of a plan at which a misestimate begins or, if it was not run, may begin."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from pgsample.estimation.verdict import factor_apart
+from pgsample.postgres.heap.terms import Name, Term, walk
+from pgsample.workload.conditions import UNKNOWN, read_conditions, read_key
+from pgsample.workload.origins_tree import Node, plan_tree
+
+Kind = Literal["filter", "join", "group", "other"]
+
+MISESTIMATE_FACTOR = 4.0
+FEWEST_ROWS = 20  # no plan turns on less
+
+_JOINS = ("Nested Loop", "Hash Join", "Merge Join")
+_APPENDS = ("Append", "Merge Append")
+_SCAN_CONDITIONS = ("Index Cond", "Recheck Cond", "TID Cond", "Filter")
+_JOIN_CONDITIONS = ("Hash Cond", "Merge Cond", "Join Filter", "Filter")
+_PASSING = ("Sort", "Incremental Sort", "Hash", "Materialize", "Memoize", "Gather", "Gather Merge")
+_GROUPING = ("Aggregate", "Group", "Unique")
+_GUESSED = ("Function Scan", "Table Function Scan", "ProjectSet", "Recursive Union", "SetOp")
+
+
+@dataclass(frozen=True)
+class Relation:
+    """A table as a plan names it."""
+
+    schema: str | None
+    name: str
+    whole_tree: bool = False  # the plan means the parent, of which this is one part
+
+
+@dataclass(frozen=True)
+class Step:
+    """A filter, join or grouping. `actual` is None where the plan does not tell."""
+
+    kind: Kind
+    estimated: float
+    actual: float | None
+    error: float = 1.0  # real over expected rows, less what its inputs pass on
+    terms: tuple[Term, ...] = ()  # conditions, or a group's keys
+    relations: dict[str | None, Relation] = field(default_factory=dict)  # by alias
+    input_rows: tuple[float, ...] = ()  # as expected
+    join_type: str = "Inner"
+    outer_aliases: frozenset[str | None] = frozenset()
+    having: bool = False  # `estimated` is what a filter leaves of the groups
+
+
+def is_misestimate(estimated: float, actual: float) -> bool:
+    is_large = max(estimated, actual) >= FEWEST_ROWS
+    return is_large and factor_apart(estimated, actual) >= MISESTIMATE_FACTOR
+
+
+def steps_of(plan: dict[str, Any]) -> Iterator[Step]:
+    """A step whose rows the plan shows to be about right, or only handed on, is left out."""
+    root = plan_tree(plan["Plan"])
+    ctes = {node.text("Subplan Name"): node for node in root.walk()}
+    for node in root.walk():
+        if node.never_ran:
+            continue
+        inputs = node.inputs
+        if node.kind == "CTE Scan" and (cte := ctes.get(f"CTE {node.text('CTE Name')}")):
+            inputs = [cte]
+        if _is_scan(node):
+            yield from _if_in_doubt(_filter(node), node, [])
+        elif node.kind in _JOINS:
+            yield from _if_in_doubt(_join(node), node, inputs)
+        elif node.kind in _GROUPING and not node.partial and (step := _group(node)):
+            yield from _if_in_doubt(step, node, inputs)
+        elif node.kind in _GUESSED or (node.texts("Filter") and node.kind != "Aggregate"):
+            other = _if_in_doubt(Step("other", node.estimated, None), node, inputs)
+            yield from (step for step in other if step.actual is not None)
+
+
+def _if_in_doubt(step: Step, node: Node, inputs: list[Node]) -> Iterator[Step]:
+    if node.actual is None or (node.reread and step.kind == "filter"):
+        yield step
+        return
+    ratios = [_ratio(each) for each in inputs]
+    # An input's error may reach the node in full, in part or not at all.
+    low, high = (math.prod(pick(1.0, ratio) for ratio in ratios) for pick in (min, max))
+    if step.join_type.endswith("Anti"):  # the more it finds, the fewer are left
+        low, high = min(low, 1 / high), max(high, 1 / max(low, 1e-9))
+    ratio = max(node.actual, 1) / max(node.estimated, 1)
+    error = ratio / min(max(ratio, low), high)
+    is_large = max(node.estimated, node.actual) * node.loops >= FEWEST_ROWS
+    if is_large and max(error, 0 if node.cut else 1 / error) >= MISESTIMATE_FACTOR:
+        yield replace(step, actual=node.actual, error=error)
+    elif node.cut and step.kind in ("filter", "group") and not _is_looked_up(step):
+        yield step
+
+
+def _is_looked_up(step: Step) -> bool:
+    names = (each for term in step.terms for each in walk(term) if isinstance(each, Name))
+    return step.kind == "filter" and any(name.alias for name in names)
+
+
+def _ratio(node: Node) -> float:
+    """Real over expected rows. Nodes that only hand rows on count some of them twice, or never."""
+    while node.inputs and (node.kind in _PASSING or (node.partial and node.kind in _GROUPING)):
+        node = node.inputs[0]
+    return (node.actual or 0) / max(node.estimated, 1)
+
+
+def _is_scan(node: Node) -> bool:
+    return node.kind.endswith("Scan") and node.text("Relation Name") is not None
+
+
+def _relation(node: Node, *, whole_tree: bool = False) -> Relation:
+    return Relation(node.text("Schema"), node.text("Relation Name") or "", whole_tree)
+
+
+def _alias(node: Node) -> str | None:
+    return node.text("Alias") or node.text("Relation Name")
+
+
+def _filter(node: Node) -> Step:
+    texts = node.texts(*_SCAN_CONDITIONS)
+    terms = [term for text in texts for term in read_conditions(text, _alias(node))]
+    terms += [UNKNOWN] * (node.kind == "Sample Scan")
+    relations: dict[str | None, Relation] = {None: _relation(node)}
+    return Step("filter", node.estimated, None, 1, tuple(dict.fromkeys(terms)), relations)
+
+
+def _join(node: Node) -> Step:
+    terms = [term for text in node.texts(*_JOIN_CONDITIONS) for term in read_conditions(text)]
+    outer = dict(_visible(node.inputs[0])) if node.inputs else {}
+    if node.kind == "Nested Loop" and node.inputs:
+        # Its condition has moved into the scan on its inner side, or into each partition's.
+        inner = next(filter(_is_scan, node.inputs[-1].walk()), None)
+        for term in _filter(inner).terms if inner else ():
+            if any(isinstance(t, Name) and t.alias and t.alias in outer for t in walk(term)):
+                terms.append(term)
+        own = {None: dict(_visible(node)).get(_alias(inner))} if inner else {}
+    else:
+        own = {}
+    return Step(
+        "join",
+        node.estimated,
+        None,
+        terms=tuple(dict.fromkeys(terms)),
+        relations=dict(_visible(node)) | {k: v for k, v in own.items() if v},
+        input_rows=tuple(each.estimated for each in node.inputs),
+        join_type=node.text("Join Type") or "Inner",
+        outer_aliases=frozenset(outer),
+    )
+
+
+def _group(node: Node) -> Step | None:
+    if not node.inputs or "Grouping Sets" in node.fields:
+        return None
+    keys = node.texts("Group Key")
+    source = node.inputs[0]
+    while source.inputs and (
+        source.kind in _PASSING or (source.partial and source.kind in _GROUPING)
+    ):
+        if node.kind == "Unique":
+            keys = keys or source.texts("Sort Key", "Group Key")
+        source = source.inputs[0]
+    if node.kind == "Unique":
+        keys = keys or node.texts("Output") or ["?"]
+    if not keys:
+        return None
+    relations = dict(_visible(source))
+    if relations:  # EXPLAIN leaves the alias out if there is one table
+        relations[None] = next(iter(relations.values()))
+    terms = tuple(dict.fromkeys(map(read_key, keys)))
+    having = bool(node.texts("Filter"))
+    return Step(
+        "group", node.estimated, None, 1, terms, relations, (source.estimated,), having=having
+    )
+
+
+def _visible(node: Node, *, appended: bool = False) -> Iterator[tuple[str | None, Relation]]:
+    """The tables whose statistics the planner can use above this node, by alias."""
+    if _is_scan(node):
+        alias = _alias(node) or ""
+        # A partition that is read for its parent has the parent's alias, and then a number.
+        stem = re.sub(r"_\d+\Z", "", alias)
+        is_own = node.text("Relation Name") in (alias, stem)
+        if appended and stem != alias:
+            yield stem, _relation(node, whole_tree=True)
+        yield alias, _relation(node, whole_tree=appended or not is_own)
+    elif node.kind in (*_JOINS, *_PASSING, *_APPENDS, "Result", "LockRows"):
+        seen = set()
+        for child in node.inputs:
+            for name, relation in _visible(child, appended=appended or node.kind in _APPENDS):
+                if name not in seen:
+                    seen.add(name)
+                    yield name, relation
