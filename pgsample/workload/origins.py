@@ -48,6 +48,8 @@ class Step:
     join_type: str = "Inner"
     outer_aliases: frozenset[str | None] = frozenset()
     having: bool = False  # `estimated` is what a filter leaves of the groups
+    index: str | None = None  # whose order a DISTINCT uses, where the plan names no keys
+    may_be_inherited: bool = False  # an input stopped early, which hides its own error
 
 
 def is_misestimate(estimated: float, actual: float) -> bool:
@@ -90,8 +92,10 @@ def _if_in_doubt(step: Step, node: Node, inputs: list[Node]) -> Iterator[Step]:
     is_large = max(node.estimated, node.actual) * node.loops >= FEWEST_ROWS
     if is_large and max(error, 0 if node.cut else 1 / error) >= MISESTIMATE_FACTOR:
         yield replace(step, actual=node.actual, error=error)
-    elif node.cut and step.kind in ("filter", "group") and not _is_looked_up(step):
+    elif node.cut and not _is_looked_up(step):
         yield step
+    elif node.kind == "Merge Join" and is_large and 1 / ratio >= MISESTIMATE_FACTOR:
+        yield replace(step, actual=node.actual, error=ratio, may_be_inherited=True)
 
 
 def _is_looked_up(step: Step) -> bool:
@@ -162,16 +166,22 @@ def _group(node: Node) -> Step | None:
             keys = keys or source.texts("Sort Key", "Group Key")
         source = source.inputs[0]
     if node.kind == "Unique":
-        keys = keys or node.texts("Output") or ["?"]
-    if not keys:
+        keys = keys or node.texts("Output")
+    elif not keys:
         return None
     relations = dict(_visible(source))
     if relations:  # EXPLAIN leaves the alias out if there is one table
         relations[None] = next(iter(relations.values()))
     terms = tuple(dict.fromkeys(map(read_key, keys)))
-    having = bool(node.texts("Filter"))
     return Step(
-        "group", node.estimated, None, 1, terms, relations, (source.estimated,), having=having
+        "group",
+        node.estimated,
+        None,
+        terms=terms,
+        relations=relations,
+        input_rows=(source.estimated,),
+        having=bool(node.texts("Filter")),
+        index=source.text("Index Name"),
     )
 
 

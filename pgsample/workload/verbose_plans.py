@@ -24,12 +24,8 @@ def verbose_plans(server: Server, statements: Sequence[Statement]) -> list[dict[
 def _plan(server: Server, statement: Statement) -> dict[str, Any] | str:
     if not statement.can_be_planned:
         return "It does not begin as a query does, so it was not sent."
-    is_generic = server.major_version >= _FIRST_WITH_GENERIC_PLAN
-    # After options in parentheses the grammar admits no ANALYZE, and `fetch` uses the extended
-    # protocol, which admits no second statement.
-    options = "VERBOSE, FORMAT JSON" + ", GENERIC_PLAN" * is_generic
     try:
-        [(found,)] = server.session.fetch(Query(f"EXPLAIN ({options}) {statement.sql}"))
+        found = _explained(server, statement.sql)
     except (ServerError, AccessError) as error:
         if error.sqlstate in _NAMING_STATES:
             return str(error)
@@ -39,3 +35,20 @@ def _plan(server: Server, statement: Statement) -> dict[str, Any] | str:
     if not (found and isinstance(found[0], dict)):
         return "A rule rewrites it to nothing that has a plan."
     return found[0]
+
+
+def _explained(server: Server, sql: str) -> Any:
+    session = server.session
+    try:
+        # After options in parentheses the grammar admits no ANALYZE, and `fetch` uses the extended
+        # protocol, which admits no second statement.
+        return session.fetch(Query(f"EXPLAIN (VERBOSE, FORMAT JSON) {sql}"))[0][0]
+    except ServerError as error:
+        is_able = server.major_version >= _FIRST_WITH_GENERIC_PLAN
+        if not is_able or error.sqlstate not in _PARAMETER_STATES or ";" in sql:
+            raise
+    # Only the simple protocol leaves parameters unbound. With no semicolon, it is one statement.
+    try:
+        return session.script([f"EXPLAIN (VERBOSE, GENERIC_PLAN, FORMAT JSON) {sql}"])[0][0]
+    finally:
+        session.script(["ROLLBACK TO unlocked"])

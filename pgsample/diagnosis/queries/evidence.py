@@ -48,14 +48,14 @@ class TableEvidence:
 
     def __init__(self, reader: Reader, planned: PlannedTable, settings: Settings) -> None:
         self.reader, self.table, self.settings = reader, reader.table, settings
-        self._planned = planned
+        self.analyzed_pages, self._counted_changes = planned.analyzed_pages, planned.changed_rows
         self._examined: dict[str, Examined | None] = {}
 
     @property
     def changed_rows(self) -> float:
         """Since the last ANALYZE. The server's counter can be reset or late; growth cannot."""
-        new_share = 1 - self._planned.analyzed_pages / max(self.table.pages, 1)
-        return max(self._planned.changed_rows, new_share * (self.table.planner_rows or 0))
+        new_share = 1 - self.analyzed_pages / max(self.table.pages, 1)
+        return max(self._counted_changes, new_share * (self.table.planner_rows or 0))
 
     def subject(self, term: Term) -> Column | None:
         """The column or index expression whose statistics the planner uses for a term."""

@@ -41,6 +41,11 @@ class FilterSample:
         full_pages = 3 * (self.total_pages / len(self.pages) - 1)
         return replace(found, high=found.high + full_pages * float(self.counts.mean()))
 
+    def lie_past(self, page: int, condition: int) -> bool:
+        """Whether most of the rows that meet the condition are on that page or later ones."""
+        pages = np.repeat(self.pages, self.counts)[self.bits >> condition & 1 == 1]
+        return 2 * int(np.count_nonzero(pages >= page)) > len(pages)
+
 
 def sample_filter(
     evidence: TableEvidence, conditions: Sequence[Term], expected: float

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from pgsample.diagnosis.queries.blame import Blame, accounts_for, blame_fault, count_cause
-from pgsample.diagnosis.queries.evidence import TableEvidence
+from pgsample.diagnosis.queries.evidence import Examined, TableEvidence
 from pgsample.diagnosis.queries.filter_parts import Part, Parts, sort_conditions
 from pgsample.diagnosis.queries.filter_sample import sample_filter
 from pgsample.diagnosis.queries.results import Basis, Misestimate, NotChecked, Reason
 from pgsample.estimation.distinct.page_estimate import PageEstimate
 from pgsample.estimation.verdict import (
     FAULT_FACTOR,
+    Cause,
     factor_apart,
     factor_outside,
     has_value_cause,
@@ -26,6 +27,7 @@ _NOT_EVALUATED = (
     "The condition is not made of this table's columns, constants and immutable built-ins."
 )
 _NO_VALUE = "The value is not known, so only the column's count of values was checked."
+_MOST_LISTED = 10_000  # combinations, at the highest statistics target
 _SAME_FACTOR = 1.5  # within which a plan's figure and today's are taken to be the same
 
 
@@ -78,7 +80,11 @@ class _Filter:
         columns = [c for c in table.columns if any(c in part.columns for part in parts)]
         if any(part.form == "expression" for part in parts):
             return Blame(table, columns, reason="expression")
-        return Blame(table, columns, "dependent", "statistics")
+        # For a range, only a list of common combinations helps, and that holds few.
+        is_listable = all(part.form == "equality" for part in parts) or (
+            planned_rows(self.evidence.reader, group_by=columns) <= _MOST_LISTED
+        )
+        return Blame(table, columns, "dependent", "statistics" if is_listable else None)
 
     def _entangled(self) -> tuple[int, ...]:
         """The parts, less each whose share of the rows is the same with the others as without."""
@@ -97,39 +103,45 @@ class _Filter:
         part, table = self.parts[at], self.evidence.table
         if part.subject is None:
             return Blame(table, part.columns, reason="expression")
-        expected, is_low = self.planned((at,)), self.error((at,)) > 1
+        error = self.error((at,))
         [examined] = self.evidence.examine([part.subject])
-        report = examined.fault if examined else None
-        cause = count_cause(report)
-        if examined and report and cause == "no_statistics":
-            return blame_fault(table, part.subject, report, cause)
-        if examined and report and part.form == "equality":
-            for_value = next((c for c in report.causes if has_value_cause([c])), None)
-            if for_value and is_low:
-                return blame_fault(table, part.subject, report, for_value)
-            # Too few values give each too many rows. A long tail also hides frequent ones.
-            if cause and (cause == "skew" or is_low == (examined.believed > examined.real)):
-                return blame_fault(table, part.subject, report, cause)
+        if examined and examined.fault and (cause := _cause_for(part, examined, error)):
+            return blame_fault(table, part.subject, examined.fault, cause)
         if part.form == "pattern":
             return Blame(table, part.columns, reason="pattern")
-        if report and cause == "rare_values":
-            return blame_fault(table, part.subject, report, cause)
-        if self._is_stale(part, expected, self.rows((at,)).estimate):
+        if self._is_stale(at, part.subject):
             return Blame(table, [part.subject], "stale", "analyze")
         return Blame(table, part.columns, reason="uneven")
 
-    def _is_stale(self, part: Part, expected: float, real: float) -> bool:
-        """Whether the gap is more than fresh statistics leave, and enough rows changed to make it.
+    def _is_stale(self, at: int, subject: Column) -> bool:
+        """Whether rows that changed since ANALYZE make the gap.
 
         `scan` judges no histogram, and passes over the newest values of a rising column.
         """
-        assert part.subject is not None
-        gap, changed = abs(real - expected), self.evidence.changed_rows
-        # A histogram cannot see into a bucket, and a list holds any value that would fill one.
-        bucket = self.planned(()) / max(part.subject.target, 1)
-        if gap > FAULT_FACTOR * bucket:
-            return 2 * changed >= gap or part.form == "range"
-        return part.form == "range" and real > expected and changed >= max(gap / 2, bucket)
+        gap = self.rows((at,)).estimate - self.planned((at,))
+        if gap > 0 and self._sample.lie_past(self.evidence.analyzed_pages, at):
+            return True
+        # A fresh histogram may be off by a bucket at each end, and a list holds any value that
+        # would fill one.
+        bucket = self.planned(()) / max(subject.target, 1)
+        return 2 * bucket < abs(gap) <= 2 * self.evidence.changed_rows
+
+
+def _cause_for(part: Part, examined: Examined, error: float) -> Cause | None:
+    """Of the verdict's causes, the one that bears on this condition and errs the same way."""
+    causes, cause = examined.fault.causes if examined.fault else (), count_cause(examined.fault)
+    if cause == "no_statistics" or (cause == "rare_values" and part.form != "pattern"):
+        return cause
+    if part.form != "equality":
+        return None
+    # Too few values give each too many rows.
+    of_count = examined.believed / examined.real
+    if cause and accounts_for(of_count, error):
+        return cause
+    if error > 1 and (for_value := next((c for c in causes if has_value_cause([c])), None)):
+        return for_value
+    # A long tail also hides frequent values.
+    return cause if cause == "skew" or (error > 1) == (of_count > 1) else None
 
 
 def explain_filter(step: Step, evidence: TableEvidence) -> Iterator[Misestimate | NotChecked]:
@@ -206,7 +218,9 @@ def _look_up_error(
     found: tuple[float, Blame | None] = 1.0, None
     for column, each in zip(columns, evidence.examine(*([c] for c in columns)), strict=True):
         if each and each.fault and (cause := count_cause(each.fault)):
-            error = each.believed / each.real
+            error, stats = each.believed / each.real, each.counted.stats
+            if stats and stats.most_common_freqs:  # it is never put above the most common value
+                error = max(error, (1 - stats.null_frac) / stats.most_common_freqs[0] / each.real)
             if abs(math.log(error)) > abs(math.log(found[0])):
                 found = error, blame_fault(evidence.table, column, each.fault, cause)
     return found

@@ -9,12 +9,15 @@ from pgsample.diagnosis.queries.blame import Blame, accounts_for, blame_fault, c
 from pgsample.diagnosis.queries.evidence import Evidence, TableEvidence
 from pgsample.diagnosis.queries.results import Basis, Misestimate, NotChecked, Reason
 from pgsample.estimation.verdict import FAULT_FACTOR, factor_apart, proves_fault
+from pgsample.postgres.catalog.planned_tables import only_key_of
 from pgsample.postgres.catalog.selection import MAX_GROUP_COLUMNS
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.heap.matches import planned_rows
+from pgsample.postgres.heap.terms import Name
 from pgsample.workload.origins import Step, is_misestimate
 
 _NOT_COLUMNS = "It groups by something else than a table's columns."
+_NO_KEYS = "The plan does not name the columns of a DISTINCT; use EXPLAIN's option VERBOSE."
 _UNFILTERED_SHARE = 0.9
 
 
@@ -36,7 +39,10 @@ class _Groups:
 
 
 def explain_group(step: Step, evidence: Evidence) -> Iterator[Misestimate | NotChecked]:
-    keys = [evidence.key(term, step.relations) for term in step.terms]
+    keys = [evidence.key(term, step.relations) for term in step.terms or _index_key(step, evidence)]
+    if not keys:
+        yield NotChecked(None, (), _NO_KEYS)
+        return
     by_table: dict[TableEvidence, list[Column]] = defaultdict(list)
     for key in keys:
         if key and key.subject and key.subject not in by_table[key.evidence]:
@@ -67,6 +73,14 @@ def explain_group(step: Step, evidence: Evidence) -> Iterator[Misestimate | NotC
             basis: Basis = "sample" if is_whole else "counts"
             if is_misestimate(expected, actual) and (len(by_table) == 1 or expected < rows):
                 yield found.blame.with_rows("group", expected, actual, basis)
+
+
+def _index_key(step: Step, evidence: Evidence) -> list[Name]:
+    if not (step.index and None in step.relations):
+        return []
+    own = evidence.of(step.relations[None])
+    name = only_key_of(own.reader.snapshot, own.table.oid, step.index)
+    return [Name(name)] if name else []
 
 
 def _wrong_groups(evidence: TableEvidence, columns: Sequence[Column]) -> _Groups | None:

@@ -31,7 +31,9 @@ def explain_join(step: Step, evidence: Evidence) -> Iterator[Misestimate | NotCh
         columns = [c for key in keys if key.alias == keys[0].alias for c in key.columns]
         is_plain = all(key.subject for key in keys)
         blame = Blame(table, columns, reason="join" if is_plain else "expression")
-        yield next((b for error, b in suspects if accounts_for(error, step.error)), blame).at(step)
+        culprit = next((b for error, b in suspects if accounts_for(error, step.error)), None)
+        if culprit or not step.may_be_inherited:
+            yield (culprit or blame).at(step)
         return
     if len(plain) < len(pairs):
         yield NotChecked(None, (), _NOT_COLUMNS)

@@ -106,6 +106,8 @@ def _text(found: Misestimate) -> str:
     if found.cause == "dependent":
         cure = "CREATE STATISTICS on them tells it otherwise."
         if not found.remedy:
+            cure = "They have too many values for CREATE STATISTICS to help a range."
+        if found.kind == "join":
             cure = (
                 "Joins ignore CREATE STATISTICS; declare a foreign key, or join by fewer columns."
             )

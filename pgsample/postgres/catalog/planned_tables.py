@@ -33,3 +33,9 @@ def find_planned_table(snapshot: Snapshot, schema: str | None, name: str) -> Pla
     if len(found) > 1 and not first.visible:
         raise NotFoundError("Several schemas have its table; use EXPLAIN's option VERBOSE.")
     return first
+
+
+def only_key_of(snapshot: Snapshot, table_oid: int, index: str) -> str | None:
+    """The name of the index's column, unless it has several keys or an expression."""
+    rows = snapshot.fetch(packaged_query("catalog/index_key", table_oid, index))
+    return str(rows[0].name) if rows else None
