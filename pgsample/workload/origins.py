@@ -49,6 +49,7 @@ class Step:
     outer_aliases: frozenset[str | None] = frozenset()
     having: bool = False  # `estimated` is what a filter leaves of the groups
     index: str | None = None  # whose order a DISTINCT uses, where the plan names no keys
+    may_have_more_keys: bool = False  # they are a sort's, and DISTINCT ON uses only the first ones
     may_be_inherited: bool = False  # an input stopped early, which hides its own error
 
 
@@ -182,6 +183,7 @@ def _group(node: Node) -> Step | None:
         input_rows=(source.estimated,),
         having=bool(node.texts("Filter")),
         index=source.text("Index Name"),
+        may_have_more_keys=node.kind == "Unique",
     )
 
 
@@ -190,15 +192,27 @@ def _visible(node: Node, *, appended: bool = False) -> Iterator[tuple[str | None
     if _is_scan(node):
         alias = _alias(node) or ""
         # A partition that is read for its parent has the parent's alias, and then a number.
-        stem = re.sub(r"_\d+\Z", "", alias)
+        stem = _stem(alias)
         is_own = node.text("Relation Name") in (alias, stem)
         if appended and stem != alias:
             yield stem, _relation(node, whole_tree=True)
         yield alias, _relation(node, whole_tree=appended or not is_own)
-    elif node.kind in (*_JOINS, *_PASSING, *_APPENDS, "Result", "LockRows"):
+    elif node.kind in (*_JOINS, *_PASSING, "Result", "LockRows") or _appends_one_table(node):
         seen = set()
         for child in node.inputs:
             for name, relation in _visible(child, appended=appended or node.kind in _APPENDS):
                 if name not in seen:
                     seen.add(name)
                     yield name, relation
+
+
+def _stem(alias: str) -> str:
+    return re.sub(r"_\d+\Z", "", alias)
+
+
+def _appends_one_table(node: Node) -> bool:
+    """Whether it reads a table's partitions or children. A UNION has no statistics of its own."""
+    if node.kind not in _APPENDS:
+        return False
+    aliases = [_alias(next(filter(_is_scan, each.walk()), each)) or "" for each in node.inputs]
+    return len(set(map(_stem, aliases))) == 1 and all(_stem(each) != each for each in aliases)

@@ -106,6 +106,7 @@ def test_the_planted_cause_is_the_only_one(shop, query, expected, form):
         "SELECT * FROM picks p WHERE EXISTS (SELECT FROM sound WHERE city = p.id % 40)",
         "SELECT * FROM picks WHERE id > 0 OR id = (SELECT max(a) FROM sound WHERE b = 1)",
         "SELECT * FROM tickets WHERE desk = 2",
+        "SELECT DISTINCT ON (city) * FROM sound ORDER BY city, country LIMIT 40",
     ],
 )
 def test_early_stops_loops_and_workers_are_no_misestimates(shop, query, settings):
@@ -129,6 +130,19 @@ def test_a_distinct_is_known_by_the_index_that_it_reads(shop):
     settings = ("enable_hashagg = off", "enable_sort = off")
     result = explained(shop, "SELECT DISTINCT route FROM parcels", "text", settings)
     assert summary(result) == ["override parcels(route)"]
+
+
+def test_a_condition_that_is_not_evaluated_neither_blames_nor_clears(shop):
+    query = "SELECT * FROM readings WHERE at > 20100 + (now() < '2000-01-01')::int"
+    for form in FORMS:
+        result = explained(shop, query, form)
+        assert not result.misestimates
+        assert [each.columns for each in result.not_checked] == [("at",)]
+
+
+def test_a_union_has_no_statistics_to_blame(shop):
+    query = "SELECT route FROM parcels UNION SELECT a FROM sound"
+    assert summary(explained(shop, query)) == []
 
 
 def test_a_plan_from_before_the_cure_blames_nothing(db):

@@ -1,5 +1,6 @@
 """A misestimate's cause, and the record that is made of it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -10,6 +11,8 @@ from pgsample.estimation.planner.weighing import RemedyKind
 from pgsample.estimation.verdict import CURED_BY_ANALYZE, Cause, factor_apart, has_count_cause
 from pgsample.postgres.catalog.tables import Column, Table
 from pgsample.workload.origins import Kind, Step
+
+_LARGE_ERROR = 10
 
 
 @dataclass(frozen=True)
@@ -60,5 +63,12 @@ def count_cause(report: ColumnReport | None) -> Cause | None:
 
 
 def accounts_for(part: float, whole: float) -> bool:
-    """Whether an error, as a ratio, goes the way of the whole one and is at least half of it."""
-    return part**2 >= whole if whole > 1 else part**2 <= whole
+    """Whether an error, as a ratio, goes the way of the whole one, and is half of it or large."""
+    part, whole = (part, whole) if whole > 1 else (1 / part, 1 / whole)
+    return part >= min(math.sqrt(whole), _LARGE_ERROR)
+
+
+def plan_figures(step: Step) -> str:
+    if step.actual is None:
+        return ""
+    return f" The plan expected {step.estimated:,.0f} rows there, and got {step.actual:,.0f}."

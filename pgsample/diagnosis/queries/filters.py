@@ -4,7 +4,13 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from pgsample.diagnosis.queries.blame import Blame, accounts_for, blame_fault, count_cause
+from pgsample.diagnosis.queries.blame import (
+    Blame,
+    accounts_for,
+    blame_fault,
+    count_cause,
+    plan_figures,
+)
 from pgsample.diagnosis.queries.evidence import Examined, TableEvidence
 from pgsample.diagnosis.queries.filter_parts import Part, Parts, sort_conditions
 from pgsample.diagnosis.queries.filter_sample import sample_filter
@@ -20,7 +26,7 @@ from pgsample.estimation.verdict import (
 )
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.heap.matches import planned_rows
-from pgsample.postgres.heap.terms import Name, Parameter, Term, columns_in, walk
+from pgsample.postgres.heap.terms import Call, Name, Parameter, Term, columns_in, walk
 from pgsample.workload.origins import Kind, Step, is_misestimate
 
 _NOT_EVALUATED = (
@@ -132,6 +138,8 @@ def _cause_for(part: Part, examined: Examined, error: float) -> Cause | None:
     causes, cause = examined.fault.causes if examined.fault else (), count_cause(examined.fault)
     if cause == "no_statistics" or (cause == "rare_values" and part.form != "pattern"):
         return cause
+    if part.form == "range" and "stale" in causes:  # the histogram is as old as the count
+        return "stale"
     if part.form != "equality":
         return None
     # Too few values give each too many rows.
@@ -165,6 +173,10 @@ def explain_filter(step: Step, evidence: TableEvidence) -> Iterator[Misestimate 
         return
     table = evidence.table
     columns = [*parts.looked_up, *(c for term in parts.unknown for c in columns_in(term, table))]
+    if unjudged := [term for term in parts.unknown if _may_use_statistics(term, evidence)]:
+        names = dict.fromkeys(c.name for term in unjudged for c in columns_in(term, table))
+        yield NotChecked(table.display_name, tuple(names), _NOT_EVALUATED + plan_figures(step))
+        return
     reason: Reason = "join" if is_join else "parameter"
     if is_whole:
         columns, reason = [c for part in parts.known for c in part.columns], "not_today"
@@ -203,6 +215,16 @@ def _from_sample(
         yield blame.with_rows(kind, step.estimated, step.estimated * error, "counts")
     elif parts.looked_up and kind == "filter":
         yield not_checked(parts.looked_up, _NO_VALUE)
+
+
+def _may_use_statistics(term: Term, evidence: TableEvidence) -> bool:
+    """Whether we cannot clear them: the planner does estimate `column > now()` from them."""
+    if not isinstance(term, Call) or _has_outside_value(term):
+        return False
+    if term.operation in ("NOT", "AND", "OR"):
+        return any(_may_use_statistics(each, evidence) for each in term.arguments)
+    varying = [each for each in term.arguments if columns_in(each, evidence.table)]
+    return not varying or (len(varying) == 1 and evidence.subject(varying[0]) is not None)
 
 
 def _has_outside_value(term: Term) -> bool:

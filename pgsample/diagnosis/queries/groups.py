@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pgsample.diagnosis.queries.blame import Blame, accounts_for, blame_fault, count_cause
-from pgsample.diagnosis.queries.evidence import Evidence, TableEvidence
+from pgsample.diagnosis.queries.evidence import Evidence, Key, TableEvidence
 from pgsample.diagnosis.queries.results import Basis, Misestimate, NotChecked, Reason
 from pgsample.estimation.verdict import FAULT_FACTOR, factor_apart, proves_fault
 from pgsample.postgres.catalog.planned_tables import only_key_of
@@ -43,11 +43,13 @@ def explain_group(step: Step, evidence: Evidence) -> Iterator[Misestimate | NotC
     if not keys:
         yield NotChecked(None, (), _NO_KEYS)
         return
-    by_table: dict[TableEvidence, list[Column]] = defaultdict(list)
-    for key in keys:
-        if key and key.subject and key.subject not in by_table[key.evidence]:
-            by_table[key.evidence].append(key.subject)
     rows = max(step.input_rows[0], 1)
+    if step.may_have_more_keys and len(keys) > 1:
+        keys = min(
+            (keys[:length] for length in range(len(keys), 0, -1)),
+            key=lambda first: factor_apart(min(_planned_groups(first), rows), step.estimated),
+        )
+    by_table = _by_table(keys)
     wrong = [found for own in by_table.items() if (found := _wrong_groups(*own))]
     is_plain = all(key and key.subject for key in keys)
     shown = next((key for key in keys if key and not key.subject), next(filter(None, keys), None))
@@ -59,7 +61,7 @@ def explain_group(step: Step, evidence: Evidence) -> Iterator[Misestimate | NotC
                 yield found.blame.at(step)
                 return
         reason: Reason = "filtered_groups" if is_plain else "expression"
-        yield Blame(table, columns, reason="guess" if step.having else reason).at(step)
+        yield Blame(table, columns, reason="guess" if step.having or not table else reason).at(step)
     elif not is_plain:
         name = table.display_name if table else None
         yield NotChecked(name, tuple(c.name for c in columns), _NOT_COLUMNS)
@@ -73,6 +75,19 @@ def explain_group(step: Step, evidence: Evidence) -> Iterator[Misestimate | NotC
             basis: Basis = "sample" if is_whole else "counts"
             if is_misestimate(expected, actual) and (len(by_table) == 1 or expected < rows):
                 yield found.blame.with_rows("group", expected, actual, basis)
+
+
+def _by_table(keys: Sequence[Key | None]) -> dict[TableEvidence, list[Column]]:
+    found: dict[TableEvidence, list[Column]] = defaultdict(list)
+    for key in keys:
+        if key and key.subject and key.subject not in found[key.evidence]:
+            found[key.evidence].append(key.subject)
+    return found
+
+
+def _planned_groups(keys: Sequence[Key | None]) -> float:
+    columns = {own: [c for c in each if not c.index] for own, each in _by_table(keys).items()}
+    return math.prod(planned_rows(own.reader, group_by=c) for own, c in columns.items() if c)
 
 
 def _index_key(step: Step, evidence: Evidence) -> list[Name]:

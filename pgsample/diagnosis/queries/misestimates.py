@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from pgsample.diagnosis.queries.blame import Blame
+from pgsample.diagnosis.queries.blame import Blame, plan_figures
 from pgsample.diagnosis.queries.evidence import Evidence
 from pgsample.diagnosis.queries.filters import explain_filter
 from pgsample.diagnosis.queries.groups import explain_group
@@ -81,14 +81,8 @@ def _explain(step: Step, evidence: Evidence) -> Iterator[Misestimate | NotChecke
         else:
             yield Blame(None, (), reason="guess").at(step)
     except (AccessError, UsageError) as error:
-        yield NotChecked(table, (), str(error) + _figures(step))
+        yield NotChecked(table, (), str(error) + plan_figures(step))
     except ServerError as error:
         # The server's own words may quote a constant.
         failure = f"The server could not evaluate a condition (SQLSTATE {error.sqlstate})."
-        yield NotChecked(table, (), failure + _figures(step))
-
-
-def _figures(step: Step) -> str:
-    if step.actual is None:
-        return ""
-    return f" The plan expected {step.estimated:,.0f} rows there, and got {step.actual:,.0f}."
+        yield NotChecked(table, (), failure + plan_figures(step))

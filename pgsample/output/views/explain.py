@@ -33,7 +33,7 @@ _REASONS: dict[Reason, str] = {
         "For several columns, the planner expects at most a tenth of the rows, unless CREATE "
         "STATISTICS has counted them."
     ),
-    "guess": "The planner guesses the rows of a function, of HAVING and of a subquery's filter.",
+    "guess": "The planner guesses the rows of functions, HAVING, UNION and steps on a subquery.",
     "not_today": (
         "Today's statistics and rows do not give this error. They have changed since the plan was "
         "made, or a partial index hides a condition; take a new plan."
