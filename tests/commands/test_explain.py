@@ -170,7 +170,9 @@ def test_parameters_and_a_bad_statement_do_not_stop_the_rest(shop):
     assert result.queries == 3
     if shop.major >= 16:
         assert summary(result) == ["override parcels(route)"]
-    assert [each.queries for each in result.not_checked] == [(1,), (2,)][: 1 + (shop.major < 16)]
+    assert [each.query_numbers for each in result.not_checked] == [(1,), (2,)][
+        : 1 + (shop.major < 16)
+    ]
 
 
 def test_sql_is_not_run(shop):

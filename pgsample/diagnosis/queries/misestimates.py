@@ -43,12 +43,12 @@ def find_misestimates(
         other = wrong.get(key, each)
         wrong[key] = replace(
             max(other, each, key=lambda one: one.factor),
-            queries=tuple(sorted({*other.queries, number})),
+            query_numbers=tuple(sorted({*other.query_numbers, number})),
             partitions=tuple(sorted({*other.partitions, *each.partitions})),
         )
     return (
         tuple(sorted(wrong.values(), key=lambda each: -each.factor)),
-        tuple(replace(each, queries=tuple(sorted(own))) for each, own in unknown.items()),
+        tuple(replace(each, query_numbers=tuple(sorted(own))) for each, own in unknown.items()),
     )
 
 

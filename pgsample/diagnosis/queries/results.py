@@ -39,7 +39,7 @@ class Misestimate:
     factor : the error that begins here, at least 1; what the step's inputs pass on is left out
     basis : the source of `actual`: "plan", "sample", "counts" of distinct values, or "at_most"
     reason : for "not_statistics", what the planner could not know
-    queries : the statements or plans that have it, numbered from 1; the figures are the worst one's
+    query_numbers : the statements or plans that have it, from 1; the figures are the worst
     partitions : the partitions of `table` that have it; the figures are the worst one's
     diagnosis : what `scan` makes of the column, if that is the cause
     """
@@ -54,7 +54,7 @@ class Misestimate:
     factor: float
     basis: Basis
     reason: Reason | None = None
-    queries: tuple[int, ...] = ()
+    query_numbers: tuple[int, ...] = ()
     partitions: tuple[str, ...] = ()
     diagnosis: ColumnReport | None = None
 
@@ -68,10 +68,10 @@ class NotChecked:
     table : the table's name, if it is known
     columns : the table's columns that the condition uses
     reason : why, in a sentence
-    queries : the statements or plans that have it, numbered from 1
+    query_numbers : the statements or plans that have it, numbered from 1
     """
 
     table: str | None
     columns: tuple[str, ...]
     reason: str
-    queries: tuple[int, ...] = ()
+    query_numbers: tuple[int, ...] = ()

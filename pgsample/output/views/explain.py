@@ -93,7 +93,7 @@ def _label(found: Misestimate | NotChecked, several: bool) -> str:
     name = found.table or ""
     if found.columns:
         name += f" ({', '.join(found.columns)})"
-    queries = f"query {listing([str(number) for number in found.queries])}"
+    queries = f"query {listing([str(number) for number in found.query_numbers])}"
     return ", ".join(filter(None, [name, queries * several])) or "a step"
 
 
