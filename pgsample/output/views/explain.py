@@ -33,7 +33,7 @@ _REASONS: dict[Reason, str] = {
         "For several columns, the planner expects at most a tenth of the rows, unless CREATE "
         "STATISTICS has counted them."
     ),
-    "guess": "The planner guesses the rows of a function, of HAVING and of a subquery's filter.",
+    "guess": "The planner guesses the rows of functions, HAVING, UNION and steps on a subquery.",
     "not_today": (
         "Today's statistics and rows do not give this error. They have changed since the plan was "
         "made, or a partial index hides a condition; take a new plan."
@@ -93,7 +93,7 @@ def _label(found: Misestimate | NotChecked, several: bool) -> str:
     name = found.table or ""
     if found.columns:
         name += f" ({', '.join(found.columns)})"
-    queries = f"query {listing([str(number) for number in found.queries])}"
+    queries = f"query {listing([str(number) for number in found.query_numbers])}"
     return ", ".join(filter(None, [name, queries * several])) or "a step"
 
 
