@@ -13,7 +13,7 @@ ORDER = {
     "estimation": "analyze distinct forecast verdict planner",
     "estimation.distinct": "page_model",
     "postgres": "connection catalog heap maintenance scratch",
-    "diagnosis": "samples distinct columns queries database fixes",
+    "diagnosis": "samples distinct columns queries database fixes measuring",
     "output": "views formats",
 }
 

@@ -9,6 +9,7 @@ import pytest
 import typer.main
 
 from pgsample.cli.app import app
+from pgsample.postgres.scratch.demo import DEMO_QUERY
 from tests.command import run
 
 ROOT = Path(__file__).parents[1]
@@ -42,6 +43,7 @@ def shop(module_db):
 
 @pytest.mark.parametrize("arguments", commands("README.md", "docs/cli.md"), ids=" ".join)
 def test_commands(shop, arguments, tmp_path):
+    (tmp_path / "slow.sql").write_text(DEMO_QUERY)
     result = run(*arguments, env=os.environ | shop, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     assert "orders" in result.stdout
@@ -62,7 +64,7 @@ def test_every_command_and_flag_is_in_the_manual():
     manual = "".join(page.read_text() for page in PAGES)
     for name, command in typer.main.get_command(app).commands.items():
         assert f"[`{name}`]" in (ROOT / "docs" / "cli.md").read_text()
-        for flags in (parameter.opts for parameter in command.params):
+        for flags in (parameter.opts + parameter.secondary_opts for parameter in command.params):
             found = any(re.search(rf"[` ]{flag}\b", manual) for flag in flags)
             assert found or not flags[0].startswith("-"), f"{name} {flags}"
 

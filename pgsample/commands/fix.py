@@ -23,7 +23,7 @@ from pgsample.diagnosis.fixes.deciding import Request, propose
 from pgsample.diagnosis.fixes.listing import corrections_of, declined_of, reanalyzed_of
 from pgsample.diagnosis.fixes.proposal import Proposal
 from pgsample.diagnosis.fixes.remedies import Policy
-from pgsample.diagnosis.fixes.undo_file import default_undo_file, save_undo
+from pgsample.diagnosis.fixes.undo_file import default_undo_file, restorer, save_undo
 from pgsample.diagnosis.measuring.culprits import Culprits, Setback
 from pgsample.diagnosis.measuring.parameters import cases_of
 from pgsample.diagnosis.measuring.queries import QueryBench, QueryPlans
@@ -242,12 +242,12 @@ def fix(
             result = replace(result, undo=undo, undo_file=None)
             if undo_file is not None or (undo and apply):
                 path = default_undo_file() if undo_file is None else Path(undo_file)
-                is_new = not os.path.lexists(path)
+                restore = restorer(path, result.undo_script)
                 if save_undo(path, result.undo_script):
                     result = replace(result, undo_file=str(path))
-                if is_new and if_rolled_back is not None:
+                if if_rolled_back is not None:
                     # The undo of a fix that never happened would stand in the next one's way.
-                    if_rolled_back.callback(path.unlink, missing_ok=True)
+                    if_rolled_back.callback(restore)
 
         if not (tables and runs):
             with_undo()
@@ -274,7 +274,7 @@ def fix(
             setbacks=tuple(culprits.setbacks) if culprits else (),
             **_decided(found, used, apply, run),
         )
-        is_proved = not any(each.change in ("unknown", "slower") for each in result.plans)
+        is_proved = not measure or bench.is_proved(run.plans)
         return replace(result, complete=result.complete and is_proved)
 
 

@@ -119,7 +119,7 @@ def _plan(session: Session, case: Case) -> Planned:
         Plan(tuple(_node(*each) for each in steps)),
         # A change of cost alone can switch compilation on, which may take longer than the query.
         repr([shape, found.get("JIT", {}).get("Options")]),
-        any(step["Node Type"] in _WRITING_NODES for step, _ in steps),
+        case.statement.has_into or any(step["Node Type"] in _WRITING_NODES for step, _ in steps),
     )
 
 

@@ -1,6 +1,7 @@
 """Run a user's SELECT, and tell whether one run is better or worse than another."""
 
 import math
+import time
 from dataclasses import dataclass
 from typing import Literal
 
@@ -76,13 +77,13 @@ def _exceeds(one: QueryRun, other: QueryRun) -> bool:
 
 
 def _run_once(session: Session, case: Case, cap: float) -> QueryRun:
-    timeout = str(math.ceil(1000 * cap))
+    timeout, start = str(math.ceil(1000 * cap)), time.monotonic()
     try:
         found = explained(session, case, "ANALYZE, BUFFERS, TIMING OFF", statement_timeout=timeout)
     except IncompleteError as error:
-        if error.sqlstate != _CANCELLED:
+        # One that was cancelled before its time says nothing of how long it takes.
+        if error.sqlstate != _CANCELLED or time.monotonic() - start < cap:
             raise
-        session.seconds_left()  # raises if it was we who cancelled it
         return QueryRun(cap, stopped=True)
     except (ServerError, AccessError) as error:
         return QueryRun(problem=f"It fails when it is run read-only (SQLSTATE {error.sqlstate}).")

@@ -30,6 +30,11 @@ _PLANNED = {"select", "with", "values", "table", "insert", "update", "delete", "
 # The second form is sqlc's and HugSQL's: "-- name: get_user :one".
 _NAME = re.compile(r"--[-\s]*(?::?name\b:?\s*(?P<declared>\S+)|(?P<title>.*?)[-\s]*\Z)")
 _LONGEST_NAME = 40
+# A comment with these may be SQL that was put out of use, and hold data values.
+_LIKE_SQL = re.compile(r"(?i)['=<>;]|\b(?:select|where|values|in\s*\()")
+_SETS_NAMES = re.compile(
+    r"(?i)set\s+(?:(?:session|local)\s+)?(?:search_path|schema|role|(?:session\s+)?authorization)\b"
+)
 _OWN_EXPLAIN = re.compile(
     r"(?i)explain\b\s*(?:\((?!\s*(?:select|with|values|table)\b)[\w\s,']*\)\s*"
     r"|(?:(?:analy[sz]e|verbose)\s+)*)"
@@ -53,6 +58,11 @@ class Statement:
     def label(self) -> str:
         return self.name or f"line {self.line}"
 
+    @property
+    def has_into(self) -> bool:
+        """SELECT INTO makes a table, which EXPLAIN ANALYZE does even in a read-only transaction."""
+        return any(token[0].lower() == "into" for token in _TOKEN.finditer(self.sql))
+
     def parameters(self) -> dict[int, str]:
         """The number of each `$n`, and the word before its first use, in lower case."""
         found: dict[int, str] = {}
@@ -75,6 +85,12 @@ def split_statements(text: str) -> Iterator[Statement]:
         if token is None or token["end"]:
             if tokens:
                 sql = "".join(tokens)
+                if _SETS_NAMES.match(sql):
+                    raise UsageError(
+                        f"Line {line} sets the search path or the role, which is not sent, so "
+                        "names could mean other tables; remove it, and give the setting as in "
+                        "PGOPTIONS='-c search_path=sales'."
+                    )
                 explain = _OWN_EXPLAIN.match(sql)
                 yield Statement(line, sql[explain.end() :] if explain else sql, _name_in(comments))
             if token is None:
@@ -98,6 +114,8 @@ def split_statements(text: str) -> Iterator[Statement]:
 
 def _name_in(comments: Iterable[str]) -> str | None:
     found = [match for comment in comments if (match := _NAME.match(comment[:200]))]
+    if any(match["title"] and _LIKE_SQL.search(match["title"]) for match in found):
+        found = [match for match in found if match["declared"]]
     names = (match[kind] for kind in ("declared", "title") for match in found)
     return next((name[:_LONGEST_NAME] for name in names if name), None)
 

@@ -46,6 +46,7 @@ def test_measuring_keeps_the_gain_and_not_the_regression(db, tmp_path):
     )
 
     undo = tmp_path / "undo.sql"
+    undo.touch()  # as mktemp leaves it
     fix = pgsample.fix(db.dsn, seed=1, apply=True, queries=queries, measure=True, undo_file=undo)
     assert max(pages_touched(db, GAINS), pages_touched(db, LOSES)) < 20
     assert [(p.name, p.change) for p in fix.plans] == [("gains", "faster"), ("loses", None)]
@@ -74,13 +75,14 @@ def test_only_selects_run_and_none_can_write(db):
     queries = [
         f"DELETE FROM good WHERE id = (SELECT id FROM good WHERE {where})",
         f"SELECT nextval('calls') FROM (SELECT FROM good WHERE {where}) AS one",
+        f"SELECT * INTO made FROM good WHERE {where}",
         "SELECT FROM nowhere",
         GAINS,
     ]
     fix = pgsample.fix(
         db.dsn, seed=1, apply=True, queries=queries, measure=True, undo_file=os.devnull
     )
-    assert [plans.change for plans in fix.plans] == [None, "unknown", None, "faster"]
+    assert [plans.change for plans in fix.plans] == [None, "unknown", None, None, "faster"]
     assert not fix.complete
     assert db.rows("SELECT (SELECT count(*) FROM good), is_called FROM calls") == [(100_000, False)]
 
@@ -197,6 +199,34 @@ def test_names_come_from_the_comments_before_a_statement():
         SELECT 3;
         ------
         -- q4 --
-        SELECT 4"""
+        SELECT 4;
+        -- SELECT FROM t
+        -- WHERE word = 'secret'
+        SELECT 5"""
     names = [statement.name for statement in statements_of(text)]
-    assert names == ["orders of a customer", None, "get_user", "q4"]
+    assert names == ["orders of a customer", None, "get_user", "q4", None]
+
+
+def test_a_file_that_sets_the_search_path_is_refused():
+    with pytest.raises(pgsample.UsageError, match=r"Line 2 .*PGOPTIONS"):
+        statements_of("SELECT 1;\nSET search_path = sales; SELECT 2")
+
+
+def test_a_query_is_stopped_at_its_own_limit_near_the_time_limit(db):
+    add_table(db, "good")
+    query = f"SELECT pg_sleep(20), ({GAINS.replace('*', 'id').rstrip()[:-1]})"
+    fix = pgsample.fix(
+        db.dsn, trial=True, queries=query, measure=True, query_seconds=0.1, time_limit=15
+    )
+    assert (fix.plans[0].run_before.stopped, fix.plans[0].change) == (True, "unknown")
+    assert not fix.complete
+
+
+def test_a_query_that_someone_cancels_is_no_gain(db):
+    add_table(db, "good")
+    cancel = "pg_cancel_backend(pg_backend_pid()), pg_sleep(1)"
+    query = f"SELECT {cancel}, ({GAINS.replace('*', 'id').rstrip()[:-1]})"
+    before = settings(db)
+    with pytest.raises(pgsample.IncompleteError, match="cancelled"):
+        pgsample.fix(db.dsn, apply=True, queries=query, measure=True, undo_file=os.devnull)
+    assert settings(db) == before

@@ -136,7 +136,9 @@ def test_columns_that_are_filtered_together_are_judged_together(db, tmp_path):
     )
     assert found.stake > 0
     (tmp_path / "q.sql").write_text(queries)
-    assert "fix public.t -g " in run("scan", "-d", db.dsn, "--query", tmp_path / "q.sql").stdout
+    assert (
+        "fix public.t --query " in run("scan", "-d", db.dsn, "--query", tmp_path / "q.sql").stdout
+    )
     db.execute("CREATE STATISTICS s ON zip, city FROM t; ANALYZE t")
     assert pgsample.scan(db.dsn, queries=queries, seed=1).findings == ()
 

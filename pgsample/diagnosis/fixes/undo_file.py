@@ -2,7 +2,10 @@
 
 import os
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from pgsample.errors import UsageError
@@ -54,3 +57,14 @@ def save_undo(path: Path, script: str) -> bool:
             f"choose another {option('undo_file')}."
         ) from None
     return True
+
+
+def restorer(path: Path, script: str) -> Callable[[], object]:
+    """What puts the file back as it is now, should the fix that `script` undoes never happen."""
+    if not os.path.lexists(path):
+        return partial(path.unlink, missing_ok=True)
+    with suppress(OSError):  # `save_undo` reports it
+        # A longer file is never overwritten.
+        if path.is_file() and path.stat().st_size <= 2 * len((_UNDO_HEADER + script).encode()):
+            return partial(path.write_bytes, path.read_bytes())
+    return lambda: None

@@ -106,6 +106,7 @@ class QueryBench:
                 # This may pass the timeout a little, so that a query near it can prove slower.
                 patience = max(_PATIENCE * before.seconds, min(_LEAST_SECONDS, self._timeout))
                 seconds = self._timeout if before.stopped else patience
+                seconds = min(seconds, server.limits.statement_timeout)
                 self._runs[case, after[case].shape] = run_case(
                     server.session, case, seconds, before
                 )
@@ -113,6 +114,15 @@ class QueryBench:
     def slower(self, after: Plans) -> list[Case]:
         cases = (case for case in self.changed(after) if case not in self.excused)
         return [case for case in cases if self._change(case, after) == "slower"]
+
+    def is_proved(self, after: Plans | None) -> bool:
+        """Whether each statement with another plan was run, and is known to be no slower."""
+        run = {case.statement for case in self.runnable}
+        return not after or all(
+            self._change(case, after) in ("faster", "same", None) and case.statement in run
+            for case, planned in self.before.items()
+            if planned.shape != after[case].shape
+        )
 
     def compared(self, after: Plans | None = None) -> tuple[QueryPlans, ...]:
         after = after or self.before

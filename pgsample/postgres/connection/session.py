@@ -216,7 +216,8 @@ class Session:
         settings = dict(query.settings)
         left = self.seconds_left()
         if left < self.shared.limits.statement_timeout:
-            settings["statement_timeout"] = _milliseconds(left)
+            own = int(settings.get("statement_timeout", 0)) / 1000 or left
+            settings["statement_timeout"] = _milliseconds(min(left, own))
         if settings:
             config = Query()
             config.sql = "SELECT " + ", ".join(

@@ -27,6 +27,7 @@ class Watch:
     def __init__(self, server: Server) -> None:
         self.reason: Reason | None = None
         self._server = server
+        self._has_helper = server.may_open_helper
         self._pid: int | None = None
         self._ended = threading.Event()
         self._lock = threading.Lock()
@@ -36,7 +37,7 @@ class Watch:
         session = self._server.session
         if self._pid is None:  # behind a pooler, only the transaction knows its backend
             [(self._pid,)] = session.execute(Query("SELECT pg_catalog.pg_backend_pid()"))
-        if not self._server.may_open_helper and session.execute(self._waiters())[0][0]:
+        if not self._has_helper and session.execute(self._waiters())[0][0]:
             self.stop("waiter")
         session.seconds_left()
 
@@ -59,7 +60,7 @@ class Watch:
                     if self._pid and helper.fetch(self._waiters())[0][0]:
                         self.stop("waiter")
         except PgsampleError:
-            self.stop("waiter")  # there is no telling that nobody waits
+            self._has_helper = False  # as at a connection limit; `check` takes over
 
     def _waiters(self) -> Query:
         return packaged_query("maintenance/has_waiters", self._pid)
