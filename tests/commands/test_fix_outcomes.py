@@ -196,7 +196,11 @@ def test_overrides_last_where_pages_are_not_in_order_of_time(db):
               FROM generate_series({}, {}) n"""
     db.execute(rows.format(1, 60_000))
     db.execute("WITH gone AS (DELETE FROM t WHERE id % 2 = 0 RETURNING *) INSERT INTO t TABLE gone")
-    db.execute("VACUUM FULL ANALYZE t")
+    db.execute("VACUUM FULL t")
+    for _ in range(20):  # so small a sample is at times right by luck
+        db.execute("ANALYZE t")
+        if min(error(db, "t", column) for column in ("grows", "late")) > 2.5:
+            break
     assert {cure.clock for cure in apply(db).corrections} == {"id"}
     db.execute(rows.format(60_001, 120_000) + "; ANALYZE t")
     assert max(error(db, "t", column) for column in ("grows", "late")) < 1.5
