@@ -332,6 +332,7 @@ def test_applying_is_incomplete_if_it_declines(table):
 
 @pytest.mark.parametrize("saved_before", [True, False])
 def test_a_fix_can_be_run_again_after_a_lock_timeout(table, tmp_path, saved_before):
+    table.execute("ALTER TABLE t DROP tail")  # an unlucky ANALYZE leaves it for the next fix
     undo = tmp_path / "undo.sql"
     if saved_before:
         pgsample.fix(table.dsn, "t", seed=1, undo_file=undo)
