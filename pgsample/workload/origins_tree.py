@@ -29,6 +29,10 @@ class Node:
         return str(self.fields.get("Node Type"))
 
     @property
+    def cost(self) -> float:
+        return float(self.fields.get("Total Cost", 0))
+
+    @property
     def never_ran(self) -> bool:
         return self.actual is not None and not self.loops
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pgsample.errors import AccessError, ServerError
@@ -68,6 +68,7 @@ class Planned:
     plan: Plan
     shape: str = ""  # all of EXPLAIN's output but its estimates; it may hold data values
     writes: bool = False
+    explained: dict[str, Any] = field(default_factory=dict, repr=False)  # the top step, in JSON
 
 
 def plan_cases(session: Session, cases: Sequence[Case]) -> list[Planned]:
@@ -120,6 +121,7 @@ def _plan(session: Session, case: Case) -> Planned:
         # A change of cost alone can switch compilation on, which may take longer than the query.
         repr([shape, found.get("JIT", {}).get("Options")]),
         case.statement.has_into or any(step["Node Type"] in _WRITING_NODES for step, _ in steps),
+        found["Plan"],
     )
 
 
@@ -157,8 +159,12 @@ def as_the_user(server: Server) -> Iterator[Session]:
         yield session
 
 
-def current_plans(server: Server, statements: Sequence[Statement]) -> list[Plan]:
+def current_plans(
+    server: Server, statements: Sequence[Statement], *, switch_off: str | None = None
+) -> list[Planned]:
     """Today's plans; for a statement with parameters the generic one, if the server can show it."""
     cases = [without_values(statement, server.major_version) for statement in statements]
     with as_the_user(server) as session:
-        return [planned.plan for planned in plan_cases(session, cases)]
+        if switch_off:
+            session.script([f"SET LOCAL {switch_off} = off"])
+        return plan_cases(session, cases)

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 from pgsample.diagnosis.columns.column_report import ColumnReport, Impact
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn
+from pgsample.diagnosis.database.regret import filter_regret, group_regret
 from pgsample.estimation.verdict import CURED_BY_ANALYZE, has_count_cause, has_value_cause
+from pgsample.workload.costed_plans import CostedPlan
 from pgsample.workload.statements import Statement
 from pgsample.workload.uses import Usage, Use
 
@@ -18,8 +20,8 @@ _DECISIVE_FACTOR = 100
 _GROUP_WEIGHT = 0.5
 # For a use that the fault reaches only by a side door, such as the cost of a loop's inner side.
 _INDIRECT_WEIGHT = 0.1
-# About what it costs to read a page in turn and hash its rows.
-_SCAN_COST_A_PAGE = 2
+# Of a fault whose effect cannot be read from the plan, and so is likely to have none.
+_UNSEEN_WEIGHT = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,29 +32,47 @@ class WeighedStatement:
     weight: float
     usage: Usage
     given: Statement | None = None
-    has_loop: bool = False  # its plan, if it has one, holds a nested loop
+    plan: CostedPlan | None = None
 
 
 def stake_in(
     statement: WeighedStatement, use: Use, column: JudgedColumn, report: ColumnReport
 ) -> float:
-    """The statement's weight, times the table's share, times the chance that the fault matters."""
+    """What the plan loses by the fault or, with no plan to read, what a wrong one might lose."""
     weight, error = _dependence(use, column, report)
-    chance = weight * min(math.log(max(error, 1), _DECISIVE_FACTOR), 1)
     pages = max(use.relation.pages, column.table.pages, 1)
-    share = column.table.pages / pages  # of a partition in its table
-    sizes = [relation.pages for relation in statement.usage.relations]
-    at_stake = statement.weight * math.sqrt(pages / max(pages, *sizes))
+    largest = max(pages, *(relation.pages for relation in statement.usage.relations))
+    at_stake = statement.weight * math.sqrt(pages / largest)
     # Too few rows from any table, however small, put all the others inside a nested loop.
+    if _is_underestimate(use, report) and any(each.kind == "join" for each in statement.usage.uses):
+        at_stake = statement.weight
+    share = column.table.pages / pages  # of a partition in its table
+    guess = at_stake * share * weight * min(math.log(max(error, 1), _DECISIVE_FACTOR), 1)
+    if not statement.plan or not guess:
+        return guess
+    regret = _regret(statement.plan, use, column, report, error)
+    return guess * _UNSEEN_WEIGHT + regret * (weight >= _GROUP_WEIGHT or weight)
+
+
+def _regret(
+    plan: CostedPlan, use: Use, column: JudgedColumn, report: ColumnReport, error: float
+) -> float:
+    real, judged = report.distinct, report.judged
+    count_ratio = real.estimate / max(judged, 1) if real and judged is not None else 1.0
+    if use.kind == "group":
+        return group_regret(plan, use.columns, error if count_ratio > 1 else 1 / error)
+    # With too few values counted, each is expected to have too many rows.
+    ratios = [1 / count_ratio] if has_count_cause(report.causes) and not report.members else []
     if _is_underestimate(use, report):
-        if statement.has_loop:
-            # Its cost is too low as well, though by less, as further turns find their pages cached.
-            real_cost = statement.weight * math.sqrt(error)
-            # Only what exceeds whole scans can be saved.
-            at_stake = max(at_stake, real_cost - _SCAN_COST_A_PAGE * sum(sizes))
-        elif not statement.given and any(each.kind == "join" for each in statement.usage.uses):
-            at_stake = statement.weight
-    return at_stake * share * chance
+        ratios.append(error)
+    if "no_statistics" in report.causes or not ratios:
+        ratios += [error, 1 / error]
+    # A join's column shows in a scan only if that is inside a loop.
+    columns = () if use.kind == "join" else use.columns
+    indexed = bool(column.column.index) or column.column.indexed
+    return max(
+        filter_regret(plan, column.table.name, columns, ratio, indexed=indexed) for ratio in ratios
+    )
 
 
 def _dependence(use: Use, column: JudgedColumn, report: ColumnReport) -> tuple[float, float]:

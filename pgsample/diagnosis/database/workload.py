@@ -18,7 +18,7 @@ from pgsample.postgres.catalog.recorded_statements import heaviest_statements
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.heap.reader import Reader
-from pgsample.workload.plans import Plan, current_plans
+from pgsample.workload.costed_plans import CostedPlan, costed_plans
 from pgsample.workload.statements import Statement
 from pgsample.workload.uses import Usage, Use
 
@@ -196,24 +196,23 @@ def _workload(
 def _weigh_given(server: Server, statements: Sequence[Statement]) -> list[WeighedStatement | None]:
     usages = _usages(server, [statement.sql for statement in statements])
     plans = _plans(server, statements)
-    usual_cost = median([plan.nodes[0].cost for plan in plans if plan.nodes] or [1.0])
+    usual_cost = median([plan.root.cost for plan in plans if plan] or [1.0])
+    return [
+        WeighedStatement(given.label, plan.root.cost if plan else usual_cost, usage, given, plan)
+        if usage
+        else None
+        for given, usage, plan in zip(statements, usages, plans, strict=True)
+    ]
 
-    def weighed(given: Statement, usage: Usage | None, plan: Plan) -> WeighedStatement | None:
-        cost = plan.nodes[0].cost if plan.nodes else usual_cost
-        has_loop = any(node.operation.startswith("Nested Loop") for node in plan.nodes)
-        return WeighedStatement(given.label, cost, usage, given, has_loop) if usage else None
 
-    return list(map(weighed, statements, usages, plans))
-
-
-def _plans(server: Server, statements: Sequence[Statement]) -> list[Plan]:
+def _plans(server: Server, statements: Sequence[Statement]) -> list[CostedPlan | None]:
     try:
-        return current_plans(server, statements)
+        return costed_plans(server, statements)
     except IncompleteError as error:
         if error.sqlstate not in _TIMED_OUT:
             raise
         logger.info("The statements could not be planned in time, so they weigh the same.")
-        return [Plan()] * len(statements)
+        return [None] * len(statements)
 
 
 def _weigh_recorded(server: Server) -> list[WeighedStatement | None]:
