@@ -9,6 +9,9 @@ The arms:
     fix         fix, given the queries
     measure     fix --measure, given the queries
 
+On the two applications, a help desk (application) and a marketplace, it also judges whether scan
+ranks first the columns whose corrections save the most time.
+
 Each workload needs a database of its own, which the first run loads, and a superuser on
 PostgreSQL 18 or later, with pg_prewarm and without autovacuum. Every arm starts from the statistics
 saved after the load, and the database is left with them. JIT is off, since it would let a plan's
@@ -112,7 +115,7 @@ def compare(
     printing.print_missed_gains(results)
     goals = speed_goals(results)
 
-    if options.workload == "application" and "fix" in results and not options.no_ranking:
+    if options.workload in loading.APPLICATIONS and "fix" in results and not options.no_ranking:
         loading.reset(connection, options.workload)
         scan = pgsample.scan(dsn, queries=setup.query_file, seed=options.seed)
         findings = [subject(finding.table, finding.column) for finding in scan.findings]

@@ -10,7 +10,9 @@ from psycopg import sql
 from scripts.datasets import DatasetError
 from scripts.workloads import saved, tpc
 
-WORKLOADS = ("tpch", "tpcds", "application")
+# Each is NAME.sql and NAME_queries.sql in sql/.
+APPLICATIONS = ("application", "marketplace")
+WORKLOADS = ("tpch", "tpcds", *APPLICATIONS)
 
 _SQL = Path(__file__).parents[2] / "sql"
 # The schema's comment says what was loaded, and tells our database from the user's own.
@@ -19,16 +21,16 @@ _STAMP_PREFIX = "pgsample workload: "
 
 def queries(workload: str) -> dict[str, str]:
     """Each query's text, by its name."""
-    if workload != "application":
+    if workload not in APPLICATIONS:
         return tpc.queries(workload)
-    text = (_SQL / "application_queries.sql").read_text()
+    text = (_SQL / f"{workload}_queries.sql").read_text()
     return dict(re.findall(r"^-- (\w+)\n(.*?);$", text, flags=re.MULTILINE | re.DOTALL))
 
 
 def load(connection: psycopg.Connection, workload: str, scale: float) -> None:
     """Load `workload` into an empty database and save its statistics, unless that is done."""
-    if workload == "application":
-        edition = hashlib.sha256(_application().encode()).hexdigest()[:12]
+    if workload in APPLICATIONS:
+        edition = hashlib.sha256(_application(workload).encode()).hexdigest()[:12]
     else:
         edition = f"scale {scale:g}"
     stamp = f"{_STAMP_PREFIX}{workload} {edition}"
@@ -43,8 +45,8 @@ def load(connection: psycopg.Connection, workload: str, scale: float) -> None:
             f"The database holds something other than a finished load of {workload} {edition}."
             " Use an empty one."
         )
-    if workload == "application":
-        _create_application(connection)
+    if workload in APPLICATIONS:
+        _create_application(connection, workload)
     else:
         with connection.transaction():
             tpc.create(connection, workload, scale)
@@ -57,12 +59,12 @@ def load(connection: psycopg.Connection, workload: str, scale: float) -> None:
 
 def reset(connection: psycopg.Connection, workload: str) -> None:
     """Return to the state after the load."""
-    if workload == "application" and not saved.same_changed_rows(connection):
+    if workload in APPLICATIONS and not saved.same_changed_rows(connection):
         # A whole ANALYZE zeroes the count that betrays the new tenant, and no function sets it.
         for table in tables(connection):
             connection.execute(sql.SQL("DROP TABLE {} CASCADE").format(sql.Identifier(table)))
         connection.execute("DROP FUNCTION IF EXISTS draw")
-        _create_application(connection)
+        _create_application(connection, workload)
     saved.restore(connection)
     if not saved.same_changed_rows(connection):
         raise saved.MismatchError("Rows have changed since the load. Use an empty database.")
@@ -88,12 +90,12 @@ def tables(connection: psycopg.Connection) -> dict[str, list[str]]:
     )
 
 
-def _application() -> str:
-    return (_SQL / "application.sql").read_text()
+def _application(workload: str) -> str:
+    return (_SQL / f"{workload}.sql").read_text()
 
 
-def _create_application(connection: psycopg.Connection) -> None:
+def _create_application(connection: psycopg.Connection, workload: str) -> None:
     # One by one, since VACUUM refuses to run among other statements.
-    for statement in _application().split(";\n"):
+    for statement in _application(workload).split(";\n"):
         connection.execute(statement)
     connection.execute("SELECT pg_stat_force_next_flush()")
