@@ -6,7 +6,7 @@ above it, the nearest first. A ratio is the real rows over those expected.
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 from pgsample.workload.costed_plans import CostedPlan, is_hashed_group, is_loop
 from pgsample.workload.origins_tree import Node
@@ -23,7 +23,9 @@ _PARALLEL_SAVING = 0.3  # of a step's cost, with the default two workers
 _PARALLEL_FROM_COST = 5000
 # The steps above a misestimate were all chosen by it, and may be wrong in ways not listed here.
 _OTHER_CHOICES_SHARE = 0.1
-_CONDITIONS = ("Index Cond", "Recheck Cond", "Filter")
+_INDEX_CONDITIONS = ("Index Cond", "Recheck Cond")
+_CONDITIONS = (*_INDEX_CONDITIONS, "Filter")
+_JOIN_CONDITIONS = ("Hash Cond", "Merge Cond")
 
 
 def filter_regret(
@@ -31,11 +33,31 @@ def filter_regret(
 ) -> float:
     """For the scans of a table that test all these columns."""
     regrets = [
-        _too_few_rows(plan, path, ratio) if ratio > 1 else _too_many_rows(path, ratio, indexed)
+        _too_few_rows(plan, path, ratio) + _sorted_for_a_few(path, columns, ratio)
+        if ratio > 1
+        else _too_many_rows(path, ratio, indexed)
         for path in _paths(plan.root)
         if path[0].text("Relation Name") == table and _names(path[0], _CONDITIONS, columns)
     ]
     return max(regrets, default=0.0)
+
+
+def join_regret(
+    plan: CostedPlan, table: str, columns: Collection[str], ratio: float, *, indexed: bool
+) -> float:
+    """For the joins on these columns, and the look-ups by them inside a loop."""
+    regrets = [filter_regret(plan, table, columns, ratio, indexed=indexed)]
+    for path in _paths(plan.root):
+        join = path[0]
+        if not _names(join, _JOIN_CONDITIONS, columns):
+            continue
+        regret = _too_few_rows(plan, path, ratio) if ratio > 1 else _other_choices(path, ratio)
+        for own, other in permutations(join.inputs, 2) if indexed and ratio < 1 else ():
+            scans = [n for n in own.walk() if n.text("Relation Name") == table]
+            if any(n.kind == "Seq Scan" for n in scans):
+                regret += _saved_by_look_ups(join.cost - other.cost, _rows(other))
+        regrets.append(regret)
+    return max(regrets)
 
 
 def group_regret(plan: CostedPlan, columns: Collection[str], ratio: float) -> float:
@@ -49,24 +71,38 @@ def group_regret(plan: CostedPlan, columns: Collection[str], ratio: float) -> fl
 
 
 def _too_few_rows(plan: CostedPlan, path: Path, ratio: float) -> float:
-    """Loops turn more often than expected, and more rows are sorted to find the first few."""
+    """Loops turn more often than expected, unless a LIMIT stops them."""
     extra = sum(
         (ratio - 1) * _cost_of_turns(above)
         for below, above in pairwise(path)
-        if is_loop(above) and (below is above.inputs[0] or not _is_looked_up(above.inputs[1]))
+        if is_loop(above)
+        and above.cost <= plan.root.cost
+        and (below is above.inputs[0] or not _is_looked_up(above.inputs[1]))
     )
     regret = 0.0
     if extra and plan.cost_without_loops is not None:
         regret = max(plan.root.cost + extra - plan.cost_without_loops, 0)
-    is_top_few = any((a.kind, b.kind) == ("Sort", "Limit") for a, b in pairwise(path))
-    if is_top_few and _is_looked_up(path[0]) and not any(n.texts("Group Key") for n in path):
-        regret = max(regret, (ratio - 1) * path[0].cost * _CACHED_SHARE)
     return regret + _other_choices(path, ratio)
+
+
+def _sorted_for_a_few(path: Path, columns: Collection[str], ratio: float) -> float:
+    """More rows are fetched and sorted than expected, of which a LIMIT keeps the first."""
+    is_top_few = any((a.kind, b.kind) == ("Sort", "Limit") for a, b in pairwise(path))
+    is_grouped = any(node.texts("Group Key") for node in path)
+    if is_top_few and not is_grouped and _names(path[0], _INDEX_CONDITIONS, columns):
+        return (ratio - 1) * path[0].cost * _CACHED_SHARE
+    return 0.0
+
+
+def _saved_by_look_ups(whole_cost: float, look_ups: float) -> float:
+    """Nothing, unless the planner would prefer them."""
+    cost = look_ups * _LOOK_UP_COST
+    return whole_cost - cost * _CACHED_SHARE if cost < whole_cost else 0.0
 
 
 def _too_many_rows(path: Path, ratio: float, indexed: bool) -> float:
     """A LIMIT is reached later than expected, and whole scans stand where look-ups would do."""
-    scan, rows = path[0], path[0].estimated * ratio
+    scan, rows = path[0], _rows(path[0]) * ratio
     regret = 0.0
     limit = next((n for n in path[1:] if n.kind in ("Limit", "Sort", "Hash", "Aggregate")), None)
     if limit and limit.kind == "Limit" and scan.texts("Filter") and indexed:
@@ -81,19 +117,19 @@ def _too_many_rows(path: Path, ratio: float, indexed: bool) -> float:
         for node in other.walk()
     ]
     for whole_scan in (n for n in [scan] * indexed + joined if n.kind == "Seq Scan"):
-        # If look-ups looked cheaper already, there is no index for them.
-        if rows * _LOOK_UP_COST < whole_scan.cost < scan.estimated * _LOOK_UP_COST:
-            regret += whole_scan.cost - rows * _LOOK_UP_COST * _CACHED_SHARE
+        # If look-ups looked cheaper already, a joined table has no index for them.
+        if whole_scan is scan or not _saved_by_look_ups(whole_scan.cost, _rows(scan)):
+            regret += _saved_by_look_ups(whole_scan.cost, rows)
     return regret + _other_choices(path, ratio)
 
 
 def _too_few_groups(plan: CostedPlan, path: Path, ratio: float) -> float:
     """A hash table spills, and workers hand on more groups than expected."""
-    step, rows = path[0], path[0].inputs[0].estimated
-    ratio = min(ratio, max(rows / max(step.estimated, 1), 1))
-    groups, regret = step.estimated * ratio, 0.0
+    step, rows = path[0], _rows(path[0].inputs[0])
+    ratio = min(ratio, max(rows / max(_rows(step), 1), 1))
+    groups, regret = _rows(step) * ratio, 0.0
     if step.partial:
-        regret += (groups - step.estimated) * _GATHER_COST_A_ROW
+        regret += (groups - _rows(step)) * _GATHER_COST_A_ROW
     other = plan.cost_without_hashed_groups
     spills = is_hashed_group(step) and not _fits(plan, step, groups)
     if spills and other is not None and not step.fields.get("Planned Partitions"):
@@ -104,7 +140,7 @@ def _too_few_groups(plan: CostedPlan, path: Path, ratio: float) -> float:
 def _too_many_groups(plan: CostedPlan, path: Path, ratio: float) -> float:
     """Rows are sorted though their groups fit in memory, or no workers share the grouping."""
     step, source = path[0], path[0].inputs[0]
-    groups, regret = step.estimated * ratio, 0.0
+    groups, regret = _rows(step) * ratio, 0.0
     if source.kind == "Sort" and _fits(plan, step, groups):
         regret = source.cost - source.inputs[0].cost
     elif step.cost > _PARALLEL_FROM_COST and not any(node.partial for node in step.walk()):
@@ -129,7 +165,12 @@ def _cost_of_turns(loop: Node) -> float:
 def _turns(path: Path) -> float:
     """How often the first step runs, as far as loops above it tell."""
     loops = [a for below, a in pairwise(path) if is_loop(a) and below is a.inputs[1]]
-    return max((loop.inputs[0].estimated for loop in loops), default=1)
+    return max((_rows(loop.inputs[0]) for loop in loops), default=1)
+
+
+def _rows(node: Node) -> float:
+    """Those of one worker, as the costs are."""
+    return float(node.fields.get("Plan Rows", 0))
 
 
 def _is_looked_up(node: Node) -> bool:

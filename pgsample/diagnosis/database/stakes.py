@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pgsample.diagnosis.columns.column_report import ColumnReport, Impact
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn
-from pgsample.diagnosis.database.regret import filter_regret, group_regret
+from pgsample.diagnosis.database.regret import filter_regret, group_regret, join_regret
 from pgsample.estimation.verdict import CURED_BY_ANALYZE, has_count_cause, has_value_cause
 from pgsample.workload.costed_plans import CostedPlan
 from pgsample.workload.statements import Statement
@@ -51,27 +51,27 @@ def stake_in(
     if not statement.plan or not guess:
         return guess
     regret = _regret(statement.plan, use, column, report, error)
-    return guess * _UNSEEN_WEIGHT + regret * (weight >= _GROUP_WEIGHT or weight)
+    return guess * _UNSEEN_WEIGHT + regret * (1 if weight >= _GROUP_WEIGHT else weight)
 
 
 def _regret(
     plan: CostedPlan, use: Use, column: JudgedColumn, report: ColumnReport, error: float
 ) -> float:
-    real, judged = report.distinct, report.judged
-    count_ratio = real.estimate / max(judged, 1) if real and judged is not None else 1.0
+    expected = report.impact.before.groups if report.impact else report.judged
+    real = report.distinct.estimate if report.distinct else None
+    count_ratio = max(real, 1) / max(expected, 1) if real and expected else 1.0
     if use.kind == "group":
-        return group_regret(plan, use.columns, error if count_ratio > 1 else 1 / error)
+        return group_regret(plan, use.columns, count_ratio)
     # With too few values counted, each is expected to have too many rows.
-    ratios = [1 / count_ratio] if has_count_cause(report.causes) and not report.members else []
+    is_miscounted = has_count_cause(report.causes) or "no_statistics" in report.causes
+    ratios = [1 / count_ratio] if is_miscounted and not report.members else []
     if _is_underestimate(use, report):
         ratios.append(error)
-    if "no_statistics" in report.causes or not ratios:
-        ratios += [error, 1 / error]
-    # A join's column shows in a scan only if that is inside a loop.
-    columns = () if use.kind == "join" else use.columns
+    regret = join_regret if use.kind == "join" else filter_regret
     indexed = bool(column.column.index) or column.column.indexed
     return max(
-        filter_regret(plan, column.table.name, columns, ratio, indexed=indexed) for ratio in ratios
+        (regret(plan, column.table.name, use.columns, ratio, indexed=indexed) for ratio in ratios),
+        default=0.0,
     )
 
 
