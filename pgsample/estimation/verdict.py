@@ -179,6 +179,31 @@ def judge_group(figures: GroupFigures) -> Verdict:
     return Verdict("uncertain" if in_doubt else "healthy")
 
 
+def size_cause(size_error: float, other_errors: Iterable[float], *, analyzed: bool) -> Cause | None:
+    """Why a scan is misestimated, if the table's size errs more than anything in its conditions.
+
+    The errors are ratios, above 1 where they go the way of the scan's.
+    """
+    if any(error >= size_error for error in other_errors):
+        return None
+    return "stale" if analyzed else "no_statistics"
+
+
+def condition_is_stale(
+    gap: float, rows: float, target: int, changed_rows: float, *, on_new_pages: bool
+) -> bool:
+    """Whether rows that changed since ANALYZE make the gap: a condition's real less expected rows.
+
+    `judge` sees no histogram, and passes over the newest values of a rising column.
+    """
+    if gap > 0 and on_new_pages:
+        return True
+    # A fresh histogram may be off by a bucket at each end, and a list holds any value that would
+    # fill one.
+    bucket = rows / max(target, 1)
+    return 2 * bucket < abs(gap) <= 2 * changed_rows
+
+
 def has_count_cause(causes: Iterable[Cause]) -> bool:
     return not set(causes).isdisjoint(get_args(CountCause))
 

@@ -79,6 +79,17 @@ def steps_of(plan: dict[str, Any]) -> Iterator[Step]:
             yield from (step for step in other if step.actual is not None)
 
 
+def tables_of(plan: dict[str, Any]) -> Iterator[tuple[str | None, str]]:
+    """The schema, if the plan shows it, and the name of each table that it reads or writes."""
+    waiting = [plan["Plan"]]
+    while waiting:
+        fields = waiting.pop()
+        waiting += fields.get("Plans", ())
+        schema, name = fields.get("Schema"), fields.get("Relation Name")
+        if isinstance(name, str):
+            yield schema if isinstance(schema, str) else None, name
+
+
 def _if_in_doubt(step: Step, node: Node, inputs: list[Node]) -> Iterator[Step]:
     if node.actual is None or (node.reread and step.kind == "filter"):
         yield step

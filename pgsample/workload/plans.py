@@ -94,23 +94,26 @@ def explained(session: Session, case: Case, options: str, **settings: str) -> An
     return found
 
 
-def _plan(session: Session, case: Case) -> Planned:
-    def failed(problem: str) -> Planned:
-        return Planned(Plan(problem=problem))
-
+def plan_or_problem(session: Session, case: Case, options: str) -> dict[str, Any] | str:
+    """What `explained` gives, or a sentence on why there is no plan, which quotes no constant."""
     if not case.statement.can_be_planned:
-        return failed("It does not begin as a query does, so it was not sent.")
+        return "It does not begin as a query does, so it was not sent."
     try:
-        found = explained(session, case, "GENERIC_PLAN" if case.kind == "generic" else "COSTS")
+        found = explained(session, case, options + ", GENERIC_PLAN" * (case.kind == "generic"))
     except (ServerError, AccessError) as error:
         if error.sqlstate in _NAMING_STATES:
-            return failed(str(error))
+            return str(error)
         unknown = f"The server cannot plan it (SQLSTATE {error.sqlstate}); try it in psql."
-        return failed(_PROBLEMS.get(error.sqlstate or "", unknown))
+        return _PROBLEMS.get(error.sqlstate or "", unknown)
     except ValueError:
         found = None
-    if not isinstance(found, dict):
-        return failed("A rule rewrites it to nothing that has a plan.")
+    return found if isinstance(found, dict) else "A rule rewrites it to nothing that has a plan."
+
+
+def _plan(session: Session, case: Case) -> Planned:
+    found = plan_or_problem(session, case, "COSTS")
+    if isinstance(found, str):
+        return Planned(Plan(problem=found))
     steps = list(_steps(found["Plan"], 0))
     shape = [
         (depth, {key: value for key, value in step.items() if key not in (*_ESTIMATES, "Plans")})

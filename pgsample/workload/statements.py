@@ -56,7 +56,7 @@ class Statement:
 
     @property
     def label(self) -> str:
-        return self.name or f"line {self.line}"
+        return label_of(self.name, self.line)
 
     @property
     def has_into(self) -> bool:
@@ -73,6 +73,10 @@ class Statement:
             if not token["blank"] and token[0] != "(":
                 word = token[0].lower()
         return found
+
+
+def label_of(name: str | None, line: int) -> str:
+    return name or f"line {line}"
 
 
 def split_statements(text: str) -> Iterator[Statement]:
@@ -149,6 +153,11 @@ def statements_of(queries: Queries) -> list[Statement]:
     statements = list(split_statements(text))
     if not any(statement.can_be_planned for statement in statements):
         raise UsageError(f"{name} holds no query; write one or more, each ending in a semicolon.")
+    return within_limit(statements, name)
+
+
+def within_limit(statements: list[Statement], name: str) -> list[Statement]:
+    """The statements, unless `name` holds too many."""
     if len(statements) > MAX_QUERIES:
         raise UsageError(
             f"{name} holds {len(statements):,} statements, and the limit is {MAX_QUERIES}; "

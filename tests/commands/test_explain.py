@@ -140,6 +140,34 @@ def test_a_condition_that_is_not_evaluated_neither_blames_nor_clears(shop):
         assert [each.columns for each in result.not_checked] == [("at",)]
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_the_advice_is_the_fewest_columns_that_mend_the_estimate(db, form):
+    db.execute("""
+        CREATE TABLE t AS SELECT n % 121 AS a, n % 121 AS b, n % 121 AS c, n % 2 AS d
+        FROM generate_series(1, 24200) n; ANALYZE t""")
+    query = "SELECT * FROM t WHERE a = 1 AND d = 1 AND b = 1 AND c = 1"
+    assert summary(explained(db, query, form)) == ["dependent t(a,b,c)"]
+    for columns, is_mended in (("a, b", False), ("a, b, c", True)):
+        db.execute(f"CREATE STATISTICS joint ON {columns} FROM t; ANALYZE t")
+        expected = db.value(f"EXPLAIN (FORMAT JSON) {query}")[0]["Plan"]["Plan Rows"]
+        assert (50 < expected < 200) == is_mended
+        db.execute("DROP STATISTICS joint")
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("query", ["SELECT * FROM parcels WHERE route = 5000", "TABLE picks"])
+def test_the_wrong_database_is_refused(shop, db, query, form):
+    text = given(shop, query, form) + "; SELECT 1; TABLE sound" * (form == "sql")
+    result = run("explain", "-d", db.dsn, input=text)
+    assert_refused(result, 2)
+    assert f"in the database {db.name}" in result.stderr
+
+
+@pytest.mark.parametrize("query", ["SELECT generate_series(1, 9)", "SELECT FROM pg_am"])
+def test_a_plan_without_a_table_of_the_user_fits_any_database(shop, query):
+    assert explained(shop, query, "text").queries == 1
+
+
 def test_a_union_has_no_statistics_to_blame(shop):
     query = "SELECT route FROM parcels UNION SELECT a FROM sound"
     assert summary(explained(shop, query)) == []

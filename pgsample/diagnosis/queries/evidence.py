@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cache
 
 from pgsample.diagnosis.columns.column_report import ColumnReport
 from pgsample.diagnosis.columns.column_sample import CountedColumn
@@ -12,7 +13,7 @@ from pgsample.diagnosis.columns.judged_columns import choose_judged_columns
 from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.page_estimate import PageEstimate, is_tight
 from pgsample.estimation.verdict import rules_out_fault
-from pgsample.postgres.catalog.planned_tables import PlannedTable, find_planned_table
+from pgsample.postgres.catalog.planned_tables import PlannedTable, find_planned_table, tables_named
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.snapshot import Snapshot
 from pgsample.postgres.heap.opening import open_table
@@ -110,6 +111,7 @@ class Evidence:
         self._snapshot, self._settings, self._stack = snapshot, settings, stack
         self._planned: dict[tuple[str | None, str], PlannedTable] = {}
         self._tables: dict[str, TableEvidence] = {}
+        self.has_table = cache(lambda schema, name: bool(tables_named(snapshot, schema, name)))
 
     @property
     def pages_read(self) -> int:

@@ -17,12 +17,13 @@ from pgsample.diagnosis.queries.filter_sample import sample_filter
 from pgsample.diagnosis.queries.results import Basis, Misestimate, NotChecked, Reason
 from pgsample.estimation.distinct.page_estimate import PageEstimate
 from pgsample.estimation.verdict import (
-    FAULT_FACTOR,
     Cause,
+    condition_is_stale,
     factor_apart,
     factor_outside,
     has_value_cause,
     proves_fault,
+    size_cause,
 )
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.heap.matches import planned_rows
@@ -68,20 +69,14 @@ class _Filter:
         """The largest of the factors whose product is the whole error."""
         table, size = self.evidence.table, self.error(())
         sign = 1 if self.error(self.all) > 1 else -1
-        own = [self.error((at,)) / size for at in self.all]
-
-        def jointly(chosen: tuple[int, ...]) -> float:
-            return float((self.error(chosen) / size / math.prod(own[at] for at in chosen)) ** sign)
-
-        worst = max(self.all, key=lambda at: own[at] ** sign, default=None)
-        if worst is None or size**sign > max(own[worst] ** sign, jointly(self.all)):
-            is_new = table.planner_rows is None
-            return Blame(table, (), "no_statistics" if is_new else "stale", "analyze")
-        if len(self.parts) == 1 or own[worst] ** sign >= jointly(self.all):
-            return self._blame_part(worst)
-        pair = max(combinations(self.all, 2), key=jointly)
-        is_enough = jointly(self.all) < FAULT_FACTOR * jointly(pair)
-        chosen = pair if is_enough else self._entangled()
+        own = [(self.error((at,)) / size) ** sign for at in self.all]
+        jointly = (self.error(self.all) / size) ** sign / math.prod(own)
+        others = [*own, jointly] if own else []
+        if cause := size_cause(size**sign, others, analyzed=table.planner_rows is not None):
+            return Blame(table, (), cause, "analyze")
+        if len(own) == 1 or max(own) >= jointly:
+            return self._blame_part(own.index(max(own)))
+        chosen = self._dependent_parts()
         parts = [self.parts[at] for at in chosen]
         columns = [c for c in table.columns if any(c in part.columns for part in parts)]
         if any(part.form == "expression" for part in parts):
@@ -92,17 +87,25 @@ class _Filter:
         )
         return Blame(table, columns, "dependent", "statistics" if is_listable else None)
 
-    def _entangled(self) -> tuple[int, ...]:
-        """The parts, less each whose share of the rows is the same with the others as without."""
-        chosen, rows = self.all, max(self.rows(()).estimate, 1)
-        for at in self.all:
-            others = tuple(other for other in chosen if other != at)
-            if_apart = self.rows(others).estimate * self.rows((at,)).estimate / rows
-            if (
-                len(others) > 1
-                and factor_apart(if_apart, self.rows(chosen).estimate) < FAULT_FACTOR
-            ):
-                chosen = others
+    def _dependent_parts(self) -> tuple[int, ...]:
+        """The fewest parts whose joint statistics would bring the estimate near the real rows.
+
+        The planner's own figures cannot tell: it rounds several rare conditions up to one row.
+        """
+        real, rows = self.found.estimate, max(self.rows(()).estimate, 1)
+        shares = [self.rows((at,)).estimate / rows for at in self.all]
+
+        def estimate_with(joint: tuple[int, ...]) -> float:
+            apart = math.prod(shares[at] for at in self.all if at not in joint)
+            return self.rows(joint).estimate * apart
+
+        chosen = self.all
+        while len(chosen) > 2:
+            estimates = {own: estimate_with(own) for own in combinations(chosen, len(chosen) - 1)}
+            fewer = min(estimates, key=lambda own: factor_apart(estimates[own], real))
+            if proves_fault(estimates[fewer], real, real):
+                break
+            chosen = fewer
         return chosen
 
     def _blame_part(self, at: int) -> Blame:
@@ -120,17 +123,13 @@ class _Filter:
         return Blame(table, part.columns, reason="uneven")
 
     def _is_stale(self, at: int, subject: Column) -> bool:
-        """Whether rows that changed since ANALYZE make the gap.
-
-        `scan` judges no histogram, and passes over the newest values of a rising column.
-        """
-        gap = self.rows((at,)).estimate - self.planned((at,))
-        if gap > 0 and self._sample.lie_past(self.evidence.analyzed_pages, at):
-            return True
-        # A fresh histogram may be off by a bucket at each end, and a list holds any value that
-        # would fill one.
-        bucket = self.planned(()) / max(subject.target, 1)
-        return 2 * bucket < abs(gap) <= 2 * self.evidence.changed_rows
+        return condition_is_stale(
+            self.rows((at,)).estimate - self.planned((at,)),
+            self.planned(()),
+            subject.target,
+            self.evidence.changed_rows,
+            on_new_pages=self._sample.lie_past(self.evidence.analyzed_pages, at),
+        )
 
 
 def _cause_for(part: Part, examined: Examined, error: float) -> Cause | None:

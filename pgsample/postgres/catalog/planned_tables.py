@@ -20,16 +20,20 @@ class PlannedTable:
     changed_rows: int
 
 
-def find_planned_table(snapshot: Snapshot, schema: str | None, name: str) -> PlannedTable:
+def tables_named(snapshot: Snapshot, schema: str | None, name: str) -> list[PlannedTable]:
     """The names are bound, and no message repeats them: a plan can hold any text there."""
-    found = []
-    if "\0" not in f"{schema}{name}":
-        query = packaged_query("catalog/planned_table", name, schema, row_class=PlannedTable)
-        query.settings["search_path"] = snapshot.user_search_path
-        found = snapshot.fetch(query)
+    if "\0" in f"{schema}{name}":
+        return []
+    query = packaged_query("catalog/planned_table", name, schema, row_class=PlannedTable)
+    query.settings["search_path"] = snapshot.user_search_path
+    return snapshot.fetch(query)
+
+
+def find_planned_table(snapshot: Snapshot, schema: str | None, name: str) -> PlannedTable:
+    found = tables_named(snapshot, schema, name)
     if not found:
         raise NotFoundError("Its table is not in this database; connect to the one that ran it.")
-    first: PlannedTable = found[0]
+    first = found[0]
     if len(found) > 1 and not first.visible:
         raise NotFoundError("Several schemas have its table; use EXPLAIN's option VERBOSE.")
     return first
