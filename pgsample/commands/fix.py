@@ -2,9 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any, ClassVar, Unpack, get_args
 
 from pgsample import defaults
@@ -23,8 +21,8 @@ from pgsample.diagnosis.fixes.deciding import Request, propose
 from pgsample.diagnosis.fixes.listing import corrections_of, declined_of, reanalyzed_of
 from pgsample.diagnosis.fixes.proposal import Proposal
 from pgsample.diagnosis.fixes.remedies import Policy
-from pgsample.diagnosis.fixes.undo_file import default_undo_file, restorer, save_undo
-from pgsample.diagnosis.measuring.culprits import Culprits, Setback
+from pgsample.diagnosis.fixes.undo_file import Undo, undo_script
+from pgsample.diagnosis.measuring.culprits import Setback, all_compared
 from pgsample.diagnosis.measuring.parameters import cases_of
 from pgsample.diagnosis.measuring.queries import QueryBench, QueryPlans
 from pgsample.diagnosis.measuring.running import FixRun, run_proposal
@@ -46,8 +44,6 @@ from pgsample.postgres.maintenance.changes import (
     as_script,
     fix_statements,
     run_settings,
-    setting_statements,
-    undo_statements,
 )
 from pgsample.workload.statements import Queries, file_of, statements_of
 
@@ -70,10 +66,13 @@ class Fix:
     target : the default_statistics_target to analyze with, if one was given
     seed : repeats the run
     workload : the statements that the columns were judged and ranked for
+    use_workload : whether pg_stat_statements could serve as the workload
     query_file : the file of queries, if one was given
     applied : whether the fix was to be committed
     tried : whether it was to be run and rolled back
     measured : whether the queries were to be run, and what slows one left out
+    trial_seconds : the longest that a measured trial could last
+    query_seconds : when a measured query was to be stopped
     complete : whether all was checked, what was run is verified, and `apply` met no obstacle
     atomic : whether it is one transaction, which takes room in the server's lock table
     pages : the size of the tables
@@ -107,10 +106,13 @@ class Fix:
     target: int | None
     seed: int
     workload: WorkloadSummary
+    use_workload: bool
     query_file: str | None
     applied: bool
     tried: bool
     measured: bool
+    trial_seconds: float
+    query_seconds: float
     complete: bool
     atomic: bool
     pages: int
@@ -137,7 +139,7 @@ class Fix:
 
     @property
     def undo_script(self) -> str:
-        return as_script(self.undo, run_settings(self.lock_timeout), atomic=self.atomic)
+        return undo_script(self.undo, self.lock_timeout, atomic=self.atomic)
 
 
 def fix(
@@ -176,38 +178,39 @@ def fix(
 
     The columns that `queries` use, or else the heaviest of pg_stat_statements unless `workload` is
     false, may get a higher target or joint statistics. `measure` runs the SELECTs of `queries`, and
-    keeps only corrections that slow none; a trial lasts `trial_seconds` at most, and a query
-    `query_seconds`.
+    keeps only corrections that are shown to slow none; a trial lasts `trial_seconds` at most, and a
+    query `query_seconds`.
     """
     settings, columns = Settings.validated(seed, truth, pages, target), as_list(columns)
     groups, runs = as_list(groups), apply or trial
     _check_request(table, columns or groups, remedy, form, apply, trial)
-    _check_measure(measure, runs, queries)
-    for name, seconds in (("trial_seconds", trial_seconds), ("query_seconds", query_seconds)):
-        positive_number(option(name), seconds, MAX_SECONDS)
+    _check_measure(measure, runs, queries, trial_seconds, query_seconds)
     statements = None if queries is None else statements_of(queries)
     with connect(source, Limits(**limits)) as server:
-        used = read_workload(
-            server, list_tables(server), statements, use_pg_stat_statements=workload
-        )
-        cases = cases_of(server, statements, used, settings.seed) if statements and runs else []
-        bench = QueryBench(server, cases, query_seconds)
-        if measure and not bench.runnable:
-            raise UsageError(
-                f"There is nothing to measure; give {option('queries')} a SELECT that can be run."
-            )
         named = None if table is None else read_table(server, table, lambda reader: reader.table)
         names = [c.name for c in named_columns(named, columns)] if named else []
         if named and runs:
             check_may_change(server, [named])
+        tables = list_tables(server, named.oid if named else None)
+        # The values for a query's parameters may come from any table.
+        known = list_tables(server) if named and statements else tables
+        used = read_workload(server, known, statements, use_pg_stat_statements=workload)
+        cases = cases_of(server, statements, used, settings.seed) if statements and runs else []
+        bench = QueryBench(server, cases, query_seconds)
+        trials = Trials(server, bench, trial_seconds) if measure else None
         policy = Policy(names, remedy, replace_overrides)
         request = Request(named, form, policy, settings, groups, used)
-        found = propose(server, request)
-        tables = list({change.table.oid: change.table for change in found.changes()}.values())
-        atomic = fits_one_transaction([*tables, named] if named else tables)
-        result = Fix(
+        found = propose(server, request, tables)
+        changed = found.changed_tables()
+        atomic = fits_one_transaction([*changed, named] if named else changed)
+        undo, run = Undo(server, found, undo_file, apply, atomic), FixRun()
+        if changed and runs:
+            run = run_proposal(server, found, request, bench, undo, commit=apply, trials=trials)
+        else:
+            undo.save()
+        is_proved = not measure or (bench.is_proved(run.plans) and all_compared(run.setbacks))
+        return Fix(
             database=server.session.connection.info.dbname,
-            table=found.table,
             narrowed=bool(names),
             columns=tuple(names),
             groups=tuple(g if isinstance(g, str) else ",".join(as_list(g)) for g in groups),
@@ -218,68 +221,24 @@ def fix(
             target=settings.target,
             seed=settings.seed,
             workload=used.summary,
+            use_workload=workload,
             query_file=file_of(queries),
             applied=apply,
             tried=trial,
             measured=measure,
+            trial_seconds=trial_seconds,
+            query_seconds=query_seconds,
             atomic=atomic,
-            pages=found.pages,
             lock_timeout=server.limits.lock_timeout,
-            not_checked=tuple(found.not_checked),
-            plain_parents=tuple(
-                t.display_name for t in found.read if t.inherited and not t.partitioned
-            ),
-            undo=(),
-            undo_file=None,
-            plans=bench.compared(),
-            setbacks=(),
-            **_decided(found, used, apply, FixRun(), atomic=atomic),
-        )
-
-        def with_undo(if_rolled_back: ExitStack | None = None) -> None:
-            nonlocal result
-            undo = tuple(undo_statements(server, found.changes(), atomic=atomic))
-            result = replace(result, undo=undo, undo_file=None)
-            if undo_file is not None or (undo and apply):
-                path = default_undo_file() if undo_file is None else Path(undo_file)
-                restore = restorer(path, result.undo_script)
-                if save_undo(path, result.undo_script):
-                    result = replace(result, undo_file=str(path))
-                if if_rolled_back is not None:
-                    # The undo of a fix that never happened would stand in the next one's way.
-                    if_rolled_back.callback(restore)
-
-        if not (tables and runs):
-            with_undo()
-            return result
-        check_may_change(server, tables)
-        opening, _ = setting_statements(
-            run_settings(result.lock_timeout, result.target), local=True
-        )
-
-        def to_run(proposal: Proposal) -> list[str]:
-            own = fix_statements(proposal.changes(), atomic=True)
-            return [*opening, *own] if own else []
-
-        trials = Trials(server, bench, trial_seconds)
-        culprits = (
-            Culprits(server, found, request, used, bench, trials, to_run) if measure else None
-        )
-        run = run_proposal(
-            server, found, to_run, bench, commit=apply, culprits=culprits, save_undo=with_undo
-        )
-        result = replace(
-            result if to_run(found) else replace(result, undo=(), undo_file=None),
+            undo=undo.statements,
+            undo_file=undo.file,
             plans=bench.compared(run.plans),
-            setbacks=tuple(culprits.setbacks) if culprits else (),
-            **_decided(found, used, apply, run),
+            **_decided(found, used, run, apply=apply, atomic=atomic, is_proved=is_proved),
         )
-        is_proved = not measure or bench.is_proved(run.plans)
-        return replace(result, complete=result.complete and is_proved)
 
 
 def _decided(
-    found: Proposal, used: Workload, apply: bool, run: FixRun, *, atomic: bool = True
+    found: Proposal, used: Workload, run: FixRun, *, apply: bool, atomic: bool, is_proved: bool
 ) -> dict[str, Any]:
     """The fields of `Fix` that follow from the decisions, and from what they were seen to do."""
     corrections, declined = (
@@ -290,13 +249,21 @@ def _decided(
     obstacles = apply and any(each.reason not in DELIBERATE_REASONS for each in declined)
     unverified = False in (*(c.verified for c in corrections), *(r.verified for r in reanalyzed))
     return {
-        "complete": not (found.not_checked or obstacles or unverified or run.rolled_back),
+        "table": found.table,
+        "complete": is_proved
+        and not (found.not_checked or obstacles or unverified or run.rolled_back),
+        "pages": found.pages,
         "pages_read": found.pages_read,
         "corrections": corrections,
         "declined": declined,
         "never_analyzed": tuple(dict.fromkeys(t.display_name for t in found.never_analyzed)),
         "overrides": tuple(problem for problem, _ in found.idle_options),
         "reanalyzed": reanalyzed,
+        "not_checked": tuple(found.not_checked),
+        "plain_parents": tuple(
+            t.display_name for t in found.read if t.inherited and not t.partitioned
+        ),
+        "setbacks": tuple(run.setbacks),
         "statements": tuple(fix_statements(found.changes(), atomic=atomic)),
     }
 
@@ -321,7 +288,11 @@ def _check_request(
         raise UsageError("Columns belong to a table; name one, or leave them out.")
 
 
-def _check_measure(measure: bool, runs: bool, queries: object) -> None:
+def _check_measure(
+    measure: bool, runs: bool, queries: object, trial_seconds: float, query_seconds: float
+) -> None:
+    for name, seconds in (("trial_seconds", trial_seconds), ("query_seconds", query_seconds)):
+        positive_number(option(name), seconds, MAX_SECONDS)
     if measure and queries is None:
         raise UsageError(f"{option('measure', True)} runs your SELECTs; give {option('queries')}.")
     if measure and not runs:

@@ -77,6 +77,7 @@ class Scan:
     most_pages : the most that may be read, second looks included
     pages_read : how many were read
     workload : the statements that the findings were judged and ranked for
+    use_workload : whether pg_stat_statements could serve as the workload
     query_file : the file of queries, if one was given
     findings : the faulty columns, the highest stake first and those with no harmless remedy last
     uncertain : the columns whose real count stayed too uncertain to judge by
@@ -102,6 +103,7 @@ class Scan:
     most_pages: int
     pages_read: int
     workload: WorkloadSummary
+    use_workload: bool
     query_file: str | None
     findings: tuple[Finding, ...]
     uncertain: tuple[Finding, ...]
@@ -165,7 +167,9 @@ def scan(
         sets = statistics_sets(inheritance, chosen)
         unread = unread_results(sets, thorough=thorough or bool(target), workload=used)
         planned = _planned(server.session.connection.info.dbname, unread, method, given.pages)
-        planned = replace(planned, workload=used.summary, query_file=file_of(queries))
+        planned = replace(
+            planned, workload=used.summary, use_workload=workload, query_file=file_of(queries)
+        )
         if dry_run:
             return planned
         if announce:
@@ -263,6 +267,7 @@ def _planned(database: str, unread: Sequence[TableResult], method: ScanMethod, b
         most_pages=most,
         pages_read=0,
         workload=WorkloadSummary(),
+        use_workload=True,
         query_file=None,
         findings=(),
         uncertain=(),

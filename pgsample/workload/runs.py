@@ -12,7 +12,9 @@ from pgsample.workload.plans import explained
 
 Change = Literal["faster", "same", "slower", "unknown"]
 
-_CANCELLED = "57014"
+WRITES = "It writes, so it fails when it is run read-only."
+
+_CANCELLED, _READ_ONLY = "57014", "25006"
 _FEWEST_RUNS, _MOST_RUNS = 2, 15
 _ENOUGH_SECONDS = 0.2
 _NOTABLE_FACTOR = 1.15
@@ -61,7 +63,7 @@ def change_between(before: QueryRun, after: QueryRun) -> Change:
     if before.problem or after.problem:
         return "unknown" if before.problem else "slower"
     if before.stopped:
-        return "faster" if not after.stopped and _exceeds(before, after) else "unknown"
+        return "unknown" if after.stopped else "faster" if _exceeds(before, after) else "same"
     if _exceeds(after, before):
         return "slower"
     if after.stopped:
@@ -86,6 +88,8 @@ def _run_once(session: Session, case: Case, cap: float) -> QueryRun:
             raise
         return QueryRun(cap, stopped=True)
     except (ServerError, AccessError) as error:
+        if error.sqlstate == _READ_ONLY:
+            return QueryRun(problem=WRITES)
         return QueryRun(problem=f"It fails when it is run read-only (SQLSTATE {error.sqlstate}).")
     top = found["Plan"]
     return QueryRun(

@@ -83,6 +83,8 @@ def test_only_selects_run_and_none_can_write(db):
         db.dsn, seed=1, apply=True, queries=queries, measure=True, undo_file=os.devnull
     )
     assert [plans.change for plans in fix.plans] == [None, "unknown", None, None, "faster"]
+    assert [plans.writes for plans in fix.plans] == [True, True, True, False, False]
+    assert "A write is never measured" in pgsample.render(fix)
     assert not fix.complete
     assert db.rows("SELECT (SELECT count(*) FROM good), is_called FROM calls") == [(100_000, False)]
 
@@ -181,6 +183,7 @@ def test_measuring_needs_a_select_and_a_run(db, options, words):
         (QueryRun(9.0), QueryRun(2.0, stopped=True), "unknown"),
         (QueryRun(9.0, stopped=True), QueryRun(9.0, stopped=True), "unknown"),
         (QueryRun(9.0, stopped=True), QueryRun(2.0), "faster"),
+        (QueryRun(9.0, stopped=True), QueryRun(8.9), "same"),
     ],
 )
 def test_how_runs_compare(before, after, change):
@@ -218,8 +221,37 @@ def test_a_query_is_stopped_at_its_own_limit_near_the_time_limit(db):
     fix = pgsample.fix(
         db.dsn, trial=True, queries=query, measure=True, query_seconds=0.1, time_limit=15
     )
-    assert (fix.plans[0].run_before.stopped, fix.plans[0].change) == (True, "unknown")
+    assert (fix.plans[0].run_before.stopped, fix.statements, fix.complete) == (True, (), False)
+
+
+@pytest.mark.parametrize("obstacle", ["pg_sleep(20)", "1 / (random() * 0)::int", "$1::int"])
+def test_a_correction_is_not_applied_to_a_select_that_cannot_be_compared(db, obstacle):
+    add_table(db, "good")
+    add_table(db, "other")
+    query = f"SELECT {obstacle}, id FROM other WHERE key = 5000 ORDER BY id LIMIT 1"
+    options = {"query_seconds": 0.2, "undo_file": os.devnull, "remedy": "override", "seed": 1}
+    fix = pgsample.fix(db.dsn, apply=True, queries=GAINS + query, measure=True, **options)
+    assert pages_touched(db, GAINS) < 20
+    if "$1" in obstacle and db.major < 16:
+        assert "parameters" in fix.plans[1].before.problem
+        return
+    assert pages_touched(db, GAINS.replace("good", "other")) > 2000
+    assert [(each.table, each.reason) for each in fix.declined] == [
+        ("public.other", "not_compared")
+    ]
     assert not fix.complete
+    assert "raise --query-seconds" in " ".join(pgsample.render(fix).split())
+
+
+def test_the_next_commands_keep_the_workload_and_the_limits(db):
+    add_table(db, "good")
+    for command in (pgsample.scan, pgsample.fix):
+        for workload in (True, False):
+            lines = pgsample.render(command(db.dsn, seed=1, workload=workload)).splitlines()
+            carried = {"--no-workload" in line for line in lines if "pgsample fix" in line}
+            assert carried == {not workload}
+    fix = pgsample.fix(db.dsn, trial=True, queries=GAINS, measure=True, query_seconds=45)
+    assert "--measure --query-seconds 45 --apply" in pgsample.render(fix)
 
 
 def test_a_query_that_someone_cancels_is_no_gain(db):

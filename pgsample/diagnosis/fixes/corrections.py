@@ -19,6 +19,7 @@ DeclineReason = Literal[
     "turned_out_harmful",
     "slows_a_query",
     "not_measured",
+    "not_compared",
     "no_object_possible",
     "no_create_privilege",
 ]

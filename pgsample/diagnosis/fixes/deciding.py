@@ -33,7 +33,7 @@ from pgsample.diagnosis.fixes.remedies import (
 from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.verdict import FAULT_FACTOR, rules_out_fault
 from pgsample.postgres.catalog.inheritance import Inheritance
-from pgsample.postgres.catalog.inventory import list_tables
+from pgsample.postgres.catalog.inventory import CatalogTable
 from pgsample.postgres.catalog.selection import ColumnNames
 from pgsample.postgres.catalog.tables import Table
 from pgsample.postgres.connection.server import Server
@@ -57,9 +57,9 @@ class Request:
     workload: Workload = field(default_factory=lambda: Workload(WorkloadSummary()))
 
 
-def propose(server: Server, request: Request) -> Proposal:
+def propose(server: Server, request: Request, tables: Sequence[CatalogTable]) -> Proposal:
+    """`tables` are the named table and all that inherit from it, or else the database's."""
     named, target, names = request.table, request.settings.target, request.policy.named
-    tables = list_tables(server, named.oid if named else None)
     inheritance = Inheritance(tables)
     name, sets = named.display_name if named else None, statistics_sets(inheritance, tables)
     if named and not named.inherited and len(sets) > 1:

@@ -52,6 +52,9 @@ class Proposal:
         widening = self.scope.widening(needed, self.read)
         return [*needed, *widening, *(change for _, change in self.idle_options)]
 
+    def changed_tables(self) -> list[Table]:
+        return list({change.table.oid: change.table for change in self.changes()}.values())
+
     def count_in(self, results: Sequence[TableResult]) -> None:
         self.pages_read += sum(result.pages_read for result in results)
         known = {(check.table, check.inherited) for check in self.not_checked}

@@ -2,14 +2,18 @@
 
 import os
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from pgsample.diagnosis.fixes.proposal import Proposal
 from pgsample.errors import UsageError
 from pgsample.option_names import option
+from pgsample.postgres.connection.server import Server
+from pgsample.postgres.maintenance.changes import as_script, run_settings, undo_statements
 
 _UNDO_HEADER = (
     "-- Undoes a pgsample fix: restores the column options and targets, and analyzes again.\n"
@@ -17,6 +21,41 @@ _UNDO_HEADER = (
 )
 _NOTHING_TO_UNDO = "-- There is nothing to undo.\n"
 _LOCK_TIMEOUT = re.compile(rb"^SET (LOCAL )?lock_timeout = .*\n", re.MULTILINE)
+
+
+@dataclass
+class Undo:
+    """The undo of a proposal as it last stood, and the file that holds it."""
+
+    server: Server
+    found: Proposal
+    wanted_file: str | os.PathLike[str] | None
+    apply: bool  # then it is saved even if no file is named
+    atomic: bool
+    statements: tuple[str, ...] = ()
+    file: str | None = None
+
+    def save(self, if_rolled_back: ExitStack | None = None) -> None:
+        self.forget()
+        server, wanted = self.server, self.wanted_file
+        self.statements = tuple(undo_statements(server, self.found.changes(), atomic=self.atomic))
+        if wanted is None and not (self.statements and self.apply):
+            return
+        path = default_undo_file() if wanted is None else Path(wanted)
+        script = undo_script(self.statements, server.limits.lock_timeout, atomic=self.atomic)
+        restore = restorer(path, script)
+        if save_undo(path, script):
+            self.file = str(path)
+        if if_rolled_back is not None:
+            # The undo of a fix that never happened would stand in the next one's way.
+            if_rolled_back.callback(restore)
+
+    def forget(self) -> None:
+        self.statements, self.file = (), None
+
+
+def undo_script(statements: Sequence[str], lock_timeout: float, *, atomic: bool) -> str:
+    return as_script(statements, run_settings(lock_timeout), atomic=atomic)
 
 
 def default_undo_file() -> Path:

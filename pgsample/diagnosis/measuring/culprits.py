@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from pgsample.diagnosis.database.workload import Workload
 from pgsample.diagnosis.fixes.alternatives import alternatives
 from pgsample.diagnosis.fixes.corrections import DeclineReason
 from pgsample.diagnosis.fixes.deciding import Request
@@ -32,14 +31,21 @@ class Setback:
     ----------
     table : the table's name, as SQL would write it
     column : the column's name; None for the table's first ANALYZE
-    query : the name or line of the query that it made slower; None if its trial took too long
+    query : the name or line of the query that spoke against it; None if its trial took too long
     outcome : "replaced" by another remedy, or "dropped"
+    not_compared : whether that query's two plans could not be compared, rather than it was slower
     """
 
     table: str
     column: str | None
     query: str | None
     outcome: Outcome
+    not_compared: bool = False
+
+
+def all_compared(setbacks: Sequence[Setback]) -> bool:
+    """Whether nothing was dropped only for want of a comparison."""
+    return not any(each.not_compared and each.outcome == "dropped" for each in setbacks)
 
 
 @dataclass
@@ -49,7 +55,6 @@ class Culprits:
     server: Server
     found: Proposal
     request: Request
-    workload: Workload
     queries: QueryBench
     trials: Trials
     statements_of: Callable[[Proposal], Sequence[str]]
@@ -84,7 +89,7 @@ class Culprits:
         """Give up what takes ANALYZE longest."""
         found = self.found
         if found.cures:
-            self._drop(max(found.cures, key=lambda c: c.sample_size), None, "not_measured")
+            self._drop(max(found.cures, key=lambda c: c.sample_size), None)
         elif found.never_analyzed:
             self._drop_analysis(found.never_analyzed[-1], None)
         else:
@@ -95,7 +100,7 @@ class Culprits:
 
         def order(cure: Decision) -> tuple[bool, int]:
             names = self.found.change_for(cure).column_names
-            users = self.workload.queries_using(cure.column.table.oid, names)
+            users = self.request.workload.queries_using(cure.column.table.oid, names)
             return case.statement.label not in users, -cure.sample_size
 
         cures = self.found.cures if cures is None else cures
@@ -117,7 +122,7 @@ class Culprits:
             if not self._slows([other, *beside], case):
                 self._replace(culprit, other, case)
                 return
-        self._drop(culprit, case, "slows_a_query")
+        self._drop(culprit, case)
 
     def _keep_sample_size(self, table_oid: int, case: Case) -> None:
         for cure in list(filter(_raises_target, self.found.cures)):
@@ -125,7 +130,7 @@ class Culprits:
                 if other := next((o for o in self._others(cure) if not _raises_target(o)), None):
                     self._replace(cure, other, case)
                 else:
-                    self._drop(cure, case, "slows_a_query")
+                    self._drop(cure, case)
 
     def _others(self, cure: Decision) -> Iterator[Decision]:
         """The column's remedies that have not been tried. Each is given once."""
@@ -143,7 +148,10 @@ class Culprits:
         self.found.cures[self.found.cures.index(cure)] = other
         self._note(cure, case, "replaced")
 
-    def _drop(self, cure: Decision, case: Case | None, reason: DeclineReason) -> None:
+    def _drop(self, cure: Decision, case: Case | None) -> None:
+        reason: DeclineReason = "slows_a_query" if case else "not_measured"
+        if case in self.queries.not_compared:
+            reason = "not_compared"
         found, before = self.found, list(self.found.cures)
         if cure.protects:  # it goes only with whatever would analyze its column
             found.give_up([cure], (), reason)
@@ -157,7 +165,7 @@ class Culprits:
 
     def _drop_all(self, case: Case) -> None:
         for cure in self._suspects(case):
-            self._drop(cure, case, "slows_a_query")
+            self._drop(cure, case)
         for table in [t for t in self.found.never_analyzed if self._reads(case, t)]:
             self._drop_analysis(table, case)
         # A trial's row counts outlive it, so its plan may differ even now. Nothing can spare it.
@@ -165,12 +173,16 @@ class Culprits:
 
     def _drop_analysis(self, table: Table, case: Case | None) -> None:
         self.found.never_analyzed.remove(table)
-        label = case.statement.label if case else None
-        self.setbacks.append(Setback(table.display_name, None, label, "dropped"))
+        self._add_setback(table, None, case, "dropped")
 
     def _note(self, cure: Decision, case: Case | None, outcome: Outcome) -> None:
-        column, label = cure.column, case.statement.label if case else None
-        self.setbacks.append(Setback(column.table.display_name, column.column.name, label, outcome))
+        self._add_setback(cure.column.table, cure.column.column.name, case, outcome)
+
+    def _add_setback(
+        self, table: Table, column: str | None, case: Case | None, outcome: Outcome
+    ) -> None:
+        label, is_open = case.statement.label if case else None, case in self.queries.not_compared
+        self.setbacks.append(Setback(table.display_name, column, label, outcome, is_open))
 
 
 def _raises_target(cure: Decision) -> bool:

@@ -7,7 +7,7 @@ from pgsample.errors import UsageError
 from pgsample.postgres.connection.server import Server
 from pgsample.workload.cases import Case, ValuesKind
 from pgsample.workload.plans import Plan, Planned, as_the_user, plan_cases
-from pgsample.workload.runs import Change, QueryRun, change_between, run_case
+from pgsample.workload.runs import WRITES, Change, QueryRun, change_between, run_case
 
 Plans = Mapping[Case, Planned]
 
@@ -31,6 +31,7 @@ class QueryPlans:
     run_before : how it ran today, if it was measured
     run_after : how it ran with the fix in place
     change : "faster", "same", "slower" or "unknown", if it was measured
+    writes : whether it writes or locks rows, and so cannot be measured
     """
 
     line: int
@@ -42,6 +43,7 @@ class QueryPlans:
     run_before: QueryRun | None = None
     run_after: QueryRun | None = None
     change: Change | None = None
+    writes: bool = False
 
 
 class QueryBench:
@@ -52,6 +54,7 @@ class QueryBench:
         self._timeout = min(timeout, server.limits.statement_timeout)
         self._runs: dict[tuple[Case, str], QueryRun] = {}
         self.excused: set[Case] = set()  # the fix no longer touches their tables
+        self.not_compared: set[Case] = set()  # their last objection was a doubt, not a loss
         self.before: Plans = {}
         if cases:
             with as_the_user(server) as session:
@@ -111,18 +114,31 @@ class QueryBench:
                     server.session, case, seconds, before
                 )
 
-    def slower(self, after: Plans) -> list[Case]:
-        cases = (case for case in self.changed(after) if case not in self.excused)
-        return [case for case in cases if self._change(case, after) == "slower"]
+    def objecting(self, after: Plans) -> list[Case]:
+        """The SELECTs with another plan that are slower, or could not be compared."""
+        doubts = self._doubts(after)
+        cases = [case for case in doubts if not (case in self.excused or self._writes(case))]
+        self.not_compared -= set(cases)
+        self.not_compared |= {case for case in cases if self._change(case, after) != "slower"}
+        return cases
 
     def is_proved(self, after: Plans | None) -> bool:
         """Whether each statement with another plan was run, and is known to be no slower."""
+        return not (after and self._doubts(after))
+
+    def _doubts(self, after: Plans) -> list[Case]:
+        """A generic plan is never run; the statement's runs with values stand for it."""
         run = {case.statement for case in self.runnable}
-        return not after or all(
-            self._change(case, after) in ("faster", "same", None) and case.statement in run
-            for case, planned in self.before.items()
-            if planned.shape != after[case].shape
-        )
+        return [
+            case
+            for case, planned in after.items()
+            if planned.shape != self.before[case].shape
+            and (self._change(case, after) in ("slower", "unknown") or case.statement not in run)
+        ]
+
+    def _writes(self, case: Case) -> bool:
+        run = self._run(case, self.before)
+        return self.before[case].writes or bool(run and run.problem == WRITES)
 
     def compared(self, after: Plans | None = None) -> tuple[QueryPlans, ...]:
         after = after or self.before
@@ -139,6 +155,7 @@ class QueryBench:
                 run_before=self._run(case, self.before),
                 run_after=self._run(case, after) if changed else None,
                 change=self._change(case, after) if changed else None,
+                writes=self._writes(case),
             )
 
         return tuple(entry(*each) for each in self.before.items())

@@ -4,15 +4,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
 
+from pgsample.diagnosis.fixes.deciding import Request
 from pgsample.diagnosis.fixes.proposal import Proposal
 from pgsample.diagnosis.fixes.reanalysis import ColumnKey, key_of
 from pgsample.diagnosis.fixes.remedies import Decision
+from pgsample.diagnosis.fixes.undo_file import Undo
 from pgsample.diagnosis.fixes.verification import Measurement, harmed, measure_stored
-from pgsample.diagnosis.measuring.culprits import Culprits
+from pgsample.diagnosis.measuring.culprits import Culprits, Setback
 from pgsample.diagnosis.measuring.queries import Plans, QueryBench
-from pgsample.diagnosis.measuring.trials import SlowerError, TooLongError, TryAgainError
+from pgsample.diagnosis.measuring.trials import SlowerError, TooLongError, Trials, TryAgainError
 from pgsample.postgres.connection.server import Server
-from pgsample.postgres.maintenance.applying import changed
+from pgsample.postgres.maintenance.applying import changed, check_may_change
+from pgsample.postgres.maintenance.changes import fix_statements, run_settings, setting_statements
 
 
 @dataclass
@@ -22,6 +25,7 @@ class FixRun:
     measured: dict[Decision, Measurement] = field(default_factory=dict)
     rolled_back: dict[ColumnKey, Measurement] = field(default_factory=dict)
     plans: Plans | None = None
+    setbacks: Sequence[Setback] = ()
 
 
 class _TurnedOutHarmfulError(Exception):
@@ -31,17 +35,24 @@ class _TurnedOutHarmfulError(Exception):
 def run_proposal(
     server: Server,
     found: Proposal,
-    statements_of: Callable[[Proposal], Sequence[str]],
+    request: Request,
     queries: QueryBench,
+    undo: Undo,
     *,
     commit: bool,
-    culprits: Culprits | None,
-    save_undo: Callable[[ExitStack], None],
+    trials: Trials | None,
 ) -> FixRun:
     """Each ANALYZE draws another sample, so the transaction that commits is judged like any other.
 
-    `save_undo` is called before each, with a stack that unwinds if that one comes to nothing.
+    The undo is saved before each. With `trials`, the queries are measured.
     """
+    check_may_change(server, found.changed_tables())
+    settings = run_settings(server.limits.lock_timeout, request.settings.target)
+    opening, _ = setting_statements(settings, local=True)
+
+    def statements_of(proposal: Proposal) -> list[str]:
+        own = fix_statements(proposal.changes(), atomic=True)
+        return [*opening, *own] if own else []
 
     @contextmanager
     def unmeasured(statements: Sequence[str], *, commit: bool) -> Iterator[Callable[[], Plans]]:
@@ -49,18 +60,20 @@ def run_proposal(
             yield queries.plan
 
     transaction: Callable[..., AbstractContextManager[Callable[[], Plans]]]
-    transaction, run = culprits.trials.trial if culprits else unmeasured, FixRun()
+    transaction = trials.trial if trials else unmeasured
+    culprits = Culprits(server, found, request, queries, trials, statements_of) if trials else None
+    run = FixRun(setbacks=culprits.setbacks if culprits else ())
     while statements := statements_of(found):
         try:
             with ExitStack() as if_rolled_back:
-                save_undo(if_rolled_back)
+                undo.save(if_rolled_back)
                 with transaction(statements, commit=commit) as plan_queries:
                     measured = measure_stored(server, [*found.cures, *found.renewed])
                     if worse := harmed(found, measured):
                         raise _TurnedOutHarmfulError
                     plans = plan_queries()
                     if_rolled_back.pop_all()
-            return FixRun(measured, run.rolled_back, plans)
+            return FixRun(measured, run.rolled_back, plans, run.setbacks)
         except _TurnedOutHarmfulError:
             run.rolled_back |= {key_of(each.column): measured[each] for each in worse}
             found.give_up(worse, (), "turned_out_harmful")
@@ -73,4 +86,5 @@ def run_proposal(
         except TooLongError:
             assert culprits is not None
             culprits.shorten()
+    undo.forget()
     return run

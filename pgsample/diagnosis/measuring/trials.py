@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from pgsample.diagnosis.measuring.queries import Plans, QueryBench
-from pgsample.errors import IncompleteError
+from pgsample.errors import IncompleteError, UsageError
+from pgsample.option_names import option
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.maintenance.applying import changed
 from pgsample.postgres.maintenance.giving_way import GaveWayError, giving_way
@@ -29,7 +30,7 @@ class TooLongError(Exception):
 
 
 class SlowerError(Exception):
-    """The trial was rolled back, as it made these queries slower."""
+    """The trial was rolled back, as these queries are slower, or cannot be shown not to be."""
 
     def __init__(self, cases: Sequence[Case]) -> None:
         self.cases = cases
@@ -44,6 +45,10 @@ class Trials:
     """Transactions that last `seconds` at most, and give way to any session that waits for them."""
 
     def __init__(self, server: Server, queries: QueryBench, seconds: float) -> None:
+        if not queries.runnable:
+            raise UsageError(
+                f"There is nothing to measure; give {option('queries')} a SELECT that can be run."
+            )
         self._server, self._queries, self._seconds = server, queries, seconds
         self._waiters = self._surprises = 0
 
@@ -51,7 +56,7 @@ class Trials:
     def trial(
         self, statements: Sequence[str], *, commit: bool, cases: Sequence[Case] | None = None
     ) -> Iterator[Callable[[], Plans]]:
-        """Gives the function to call last. It returns the plans, unless a query is slower."""
+        """Gives the function to call last. It returns the plans, unless a query may be slower."""
         server, queries, runs = self._server, self._queries, self._queries.runs_made
 
         def measure() -> Plans:
@@ -59,7 +64,7 @@ class Trials:
             if missing := queries.not_run_before(queries.changed(after)):
                 raise _NotRunBeforeError(missing)
             queries.run_after(after, watch.check)
-            if slower := queries.slower(after):
+            if slower := queries.objecting(after):
                 raise SlowerError(slower)
             watch.end()
             watch.check()
@@ -85,7 +90,7 @@ class Trials:
             raise TryAgainError from None
 
     def slows(self, statements: Sequence[str], cases: Sequence[Case]) -> bool:
-        """Whether the statements make any of these slower, or take too long to tell."""
+        """Whether the statements make any of these slower, or leave that open."""
         while statements:
             try:
                 with self.trial(statements, commit=False, cases=cases) as measure:

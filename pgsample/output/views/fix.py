@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from pgsample import defaults
 from pgsample.commands.fix import Fix
 from pgsample.diagnosis.columns.column_report import ColumnReport
 from pgsample.diagnosis.database.overrides import OverrideProblem
@@ -14,7 +15,7 @@ from pgsample.output.records import RecordTable, flattened
 from pgsample.output.views.faults import change, share
 from pgsample.output.views.fix_reasons import column_label, reasons
 from pgsample.output.views.plans import query_blocks, setback_blocks
-from pgsample.output.views.workload import workload_sentence
+from pgsample.output.views.workload import workload_flags, workload_sentence
 from pgsample.output.wording import count, plural, shell_word, times
 
 _LOCKS = (
@@ -88,15 +89,22 @@ def next_steps(fix: Fix) -> Document:
         f"modelled. Seed {fix.seed}."
     )
     document.append(Footer(footer))
+    same_workload = workload_flags(fix.query_file, fix.use_workload)
     if any(declined.reason == "interval_too_wide" for declined in fix.declined):
-        document.append(Command(f"pgsample fix{table} --truth sketch", "To be sure:"))
+        document.append(
+            Command(f"pgsample fix{table}{same_workload} --truth sketch", "To be sure:")
+        )
     if fix.statements and fix.undo_file and not fix.tried:
         undo = f"psql -v ON_ERROR_STOP=1 -f {shell_word(fix.undo_file)}"
         document.append(Command(undo, "To undo:"))
     flags = "".join(f" -c {shell_word(name)}" for name in fix.columns)
     flags += "".join(f" -g {shell_word(group)}" for group in fix.groups)
-    flags += f" --query {shell_word(fix.query_file)}" if fix.query_file else ""
+    flags += same_workload
     flags += " --measure" if fix.measured else ""
+    if fix.query_seconds != defaults.QUERY_SECONDS:
+        flags += f" --query-seconds {fix.query_seconds:g}"
+    if fix.trial_seconds != defaults.TRIAL_SECONDS:
+        flags += f" --trial-seconds {fix.trial_seconds:g}"
     flags += f" --target {fix.target}" if fix.target else ""
     flags += "" if fix.remedy == "auto" else f" --remedy {fix.remedy}"
     flags += " --replace-overrides" if fix.replace_overrides else ""

@@ -17,6 +17,7 @@ from pgsample.output.views.faults import (
     trade_text,
     turned_down,
 )
+from pgsample.output.views.plans import TO_COMPARE
 from pgsample.output.views.scan import not_checked_blocks
 from pgsample.output.views.workload import queries_text
 from pgsample.output.wording import count, count_range, listing, plural, table_label
@@ -46,6 +47,7 @@ _WHY_NOT = {
     "would_harm": "No harmless remedy would improve it 2x.",
     "turned_out_harmful": "Its ANALYZE made some look-ups worse, and was rolled back.",
     "slows_a_query": "Measured, each of its remedies made a query worse.",
+    "not_compared": f"It changes the plan of a SELECT that could not be compared. {TO_COMPARE}",
     "not_measured": "Its trial ran out of time, or gave way to another session; try it again.",
     "no_object_possible": (
         "A statistics object takes at most 8 columns, each of a type that can be sorted, and "

@@ -9,6 +9,7 @@ from pgsample.output.document import Code, Document, Grid, Line, Paragraph, Tone
 from pgsample.output.wording import count, listing, plural, times
 from pgsample.workload.plans import Plan
 from pgsample.workload.runs import QueryRun
+from pgsample.workload.statements import label_of
 
 _MOST_PLAN_LINES = 12
 _MOST_PLANS = 5
@@ -22,6 +23,11 @@ _TONES: dict[str | None, Tone] = {
     None: "plain",
 }
 _STOPPED = "Both plans were stopped. To tell, raise --query-seconds and --trial-seconds."
+TO_COMPARE = (
+    "If its runs were stopped, raise --query-seconds, and with it --trial-seconds and "
+    "--statement-timeout. If it fails or lacks a value for a parameter, mend it or take it out."
+)
+_WRITES = "A write is never measured, so its new plan holds back no correction and may be slower."
 _UNMEASURED = (
     "Another plan may be faster or slower. Costs from different statistics cannot be compared; "
     "--measure runs both."
@@ -41,6 +47,8 @@ def query_blocks(plans: Sequence[QueryPlans], *, measured: bool) -> Document:
             document.append(Paragraph(problem, f"{_label(own[0])}:", "doubtful"))
     if any(each.change == "unknown" and each.run_after for each in plans):
         document.append(Paragraph(_STOPPED, "Unknown:", "doubtful"))
+    if measured and (writes := dict.fromkeys(_label(p) for p in plans if p.writes and p.changed)):
+        document.append(Paragraph(_WRITES, f"{listing(list(writes))}:", "doubtful"))
     changed = [first for first in map(_foremost, queries) if first.changed]
     for each in changed[:_MOST_PLANS]:
         document += plan_blocks(each, _label(each) + (f" ({each.values})" if each.values else ""))
@@ -56,11 +64,15 @@ def setback_blocks(setbacks: Sequence[Setback]) -> Document:
     """The last word on each column."""
     last = {(each.table, each.column): each for each in setbacks}.values()
     leads = {"replaced": "Given another remedy:", "dropped": "Dropped:"}
-    return [
+    document: Document = [
         Paragraph(f"{listing(found)}.", lead)
         for outcome, lead in leads.items()
         if (found := [_setback(each) for each in last if each.outcome == outcome])
     ]
+    # A column's own note gives the way out, and a table's first ANALYZE has none.
+    if any(each.not_compared and not each.column for each in last):
+        document.append(Paragraph(TO_COMPARE, "Not compared:", "doubtful"))
+    return document
 
 
 def plan_blocks(plans: QueryPlans, name: str) -> Document:
@@ -78,7 +90,7 @@ def plan_blocks(plans: QueryPlans, name: str) -> Document:
 
 
 def _label(plans: QueryPlans) -> str:
-    return plans.name or f"line {plans.line}"
+    return label_of(plans.name, plans.line)
 
 
 def _foremost(own: Sequence[QueryPlans]) -> QueryPlans:
@@ -121,6 +133,8 @@ def _result(plans: QueryPlans, was: QueryRun, now: QueryRun) -> str:
 def _setback(setback: Setback) -> str:
     what = f"{setback.table}.{setback.column}" if setback.column else f"ANALYZE of {setback.table}"
     why = f"slowed {setback.query}" if setback.query else "too long for --trial-seconds"
+    if setback.not_compared:
+        why = f"{setback.query} could not be compared"
     return f"{what} ({why})"
 
 

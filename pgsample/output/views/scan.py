@@ -21,7 +21,7 @@ from pgsample.output.views.faults import (
     remedy_words,
 )
 from pgsample.output.views.report import column_flags
-from pgsample.output.views.workload import queries_text, workload_sentence
+from pgsample.output.views.workload import queries_text, workload_flags, workload_sentence
 from pgsample.output.wording import count, count_range, listing, plural, shell_word, table_label
 
 _HEADERS = ("table", "column", "rows", "stored", "real count", "error", "cause", "remedy")
@@ -87,16 +87,17 @@ def view(scan: Scan) -> Document:
     if uncertain:
         table, flags = shell_word(_table(scan, uncertain[0])), column_flags(uncertain[:1])
         document.append(Command(f"pgsample report {table} {flags} --truth sketch", "To be sure:"))
+    same_workload = workload_flags(scan.query_file, scan.use_workload)
     if worth:
         worst = worth[0]
         # Without the workload, neither command would know of the group.
         flags = f" {column_flags([worst])}" if "dependent" in worst.causes else ""
         table = shell_word(_table(scan, worst))
         document.append(Command(f"pgsample report {table}{flags}", "Why:"))
-        flags = f" --query {shell_word(scan.query_file)}" if scan.query_file else flags
+        flags = ("" if scan.query_file else flags) + same_workload
         document.append(Command(f"pgsample fix {shell_word(worst.root)}{flags}"))
     elif scan.overrides:
-        document.append(Command("pgsample fix"))
+        document.append(Command(f"pgsample fix{same_workload}"))
     return document
 
 
