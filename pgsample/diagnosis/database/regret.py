@@ -117,8 +117,8 @@ def _too_many_rows(path: Path, ratio: float, indexed: bool) -> float:
         for node in other.walk()
     ]
     for whole_scan in (n for n in [scan] * indexed + joined if n.kind == "Seq Scan"):
-        # If look-ups looked cheaper already, a joined table has no index for them.
-        if whole_scan is scan or not _saved_by_look_ups(whole_scan.cost, _rows(scan)):
+        # If look-ups looked cheaper already, no index can serve them.
+        if not _saved_by_look_ups(whole_scan.cost, _rows(scan)):
             regret += _saved_by_look_ups(whole_scan.cost, rows)
     return regret + _other_choices(path, ratio)
 
