@@ -163,6 +163,7 @@ def scan(
             next_analyze=bool(target),
             two_looks=not thorough,
             with_page_map=pictures,
+            only_findings=True,
         )
         sets = statistics_sets(inheritance, chosen)
         unread = unread_results(sets, thorough=thorough or bool(target), workload=used)

@@ -66,12 +66,18 @@ class ModelledColumn(CountedColumn):
     def runs(self) -> SamplerRuns:
         size = self.table.sample_size()
         filled = self.population.non_null_rows / self.rows if self.rows else 1.0
+        two_stage, reads_all_pages = self.predict(size), self.population.total_pages <= size
         return SamplerRuns(
-            two_stage=self.predict(size),
-            uniform=self.predict(size, two_stage=False),
+            two_stage=two_stage,
+            uniform=two_stage if reads_all_pages else self.predict(size, two_stage=False),
             null_share=max(0.0, round(1 - filled, 9)),
             wide_share=self.uncompared * filled,
         )
+
+    @cached_property
+    def reports(self) -> dict[bool, ColumnReport]:
+        """The full reports made so far, by whether they judge the next ANALYZE."""
+        return {}
 
     @property
     def is_as_analyze_gives(self) -> bool:

@@ -1,7 +1,9 @@
 """A modelled column's whole diagnosis: its verdict, and what is at stake for the planner."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 from pgsample.diagnosis.columns.column_model import ModelledColumn
 from pgsample.diagnosis.columns.column_report import ColumnReport, Impact, column_report
@@ -38,8 +40,13 @@ class Diagnosis:
 
     prognosis: Prognosis
     verdict: ColumnReport  # without its impact
-    start: Outcome  # of the count that was judged
+    judged_outcome: Callable[[], Outcome]
     value_fault: ValueFault | None = None
+
+    @cached_property
+    def start(self) -> Outcome:
+        """The outcome of the count that was judged. A healthy column's is seldom asked for."""
+        return self.judged_outcome()
 
     def remedy(self, choices: Choices) -> Remedy | None:
         """The best of `choices` for the verdict's causes; None if none is harmless and of use."""
@@ -180,14 +187,14 @@ def diagnose(
         of_group = _diagnose_group(column, verdict)
         if of_group.verdict.causes or not column.statistics:
             return of_group
-    start = prognosis.after() if n_distinct is None else prognosis.today
+    start = prognosis.after if n_distinct is None else lambda: prognosis.today
     return Diagnosis(prognosis, verdict, start, fault)
 
 
 def diagnose_figure(column: ModelledColumn, n_distinct: float) -> Diagnosis:
     """Judge a count that the next ANALYZE may store."""
     prognosis = Prognosis(column)
-    start = prognosis.after(override=column.as_count(n_distinct, column.rows))
+    start = partial(prognosis.after, override=column.as_count(n_distinct, column.rows))
     return Diagnosis(prognosis, column.count_report(n_distinct), start)
 
 
@@ -203,7 +210,9 @@ def fault_in(column: CountedColumn, *, next_analyze: bool = False) -> ColumnRepo
     """The column's report, unless it is healthy. One that was not modelled is plainly right."""
     if not isinstance(column, ModelledColumn):
         return None
-    report = full_report(diagnose(column, next_analyze=next_analyze))
+    if next_analyze not in column.reports:
+        column.reports[next_analyze] = full_report(diagnose(column, next_analyze=next_analyze))
+    report = column.reports[next_analyze]
     return None if report.status == "healthy" else report
 
 
@@ -215,18 +224,23 @@ def _diagnose_group(column: ModelledColumn, of_count: ColumnReport) -> GroupDiag
         error = factor_apart(figure, column.count.estimate)
         stored = figure if all(column.member_stats) else None
         report = replace(report, stored=stored, judged=figure, error=error)
-    return GroupDiagnosis(prognosis, report, prognosis.today)
+    return GroupDiagnosis(prognosis, report, lambda: prognosis.today)
+
+
+def may_need_statistics(column: CountedColumn) -> bool:
+    """Whether it lacks them, in a table where that can be a fault."""
+    lacks = column.n_distinct is None and column.column.target and not column.is_unique
+    return bool(lacks) and column.rows >= _FEWEST_ROWS_FOR_STATISTICS
 
 
 def _needs_statistics(prognosis: Prognosis) -> bool:
     column = prognosis.column
-    lacks = column.n_distinct is None and column.column.target and not column.is_unique
-    if not lacks or column.rows < _FEWEST_ROWS_FOR_STATISTICS:
+    if not may_need_statistics(column):
         return False
     if not column.count.at_least:  # every look-up is put at 0.5% of the rows, and finds none
         return True
-    best = prognosis.after(override=column.count.estimate)
-    return max(gain(prognosis.today, after) for after in (best, prognosis.after())) >= FAULT_FACTOR
+    outcomes = (prognosis.after(override=count) for count in (None, column.count.estimate))
+    return any(gain(prognosis.today, after) >= FAULT_FACTOR for after in outcomes)
 
 
 def _scale_factor(column: ModelledColumn, rows: int) -> float | None:

@@ -9,24 +9,19 @@ from pgsample.diagnosis.columns.column_sample import CountedColumn, sample_colum
 from pgsample.diagnosis.columns.dependence import is_cleared, measure_dependence
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn
 from pgsample.diagnosis.columns.value_watch import ValueWatch
+from pgsample.diagnosis.columns.wide_values import WideValues
 from pgsample.diagnosis.distinct.rounds import GoodEnough
 from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.counts import DistinctCount
 from pgsample.estimation.distinct.page_estimate import PageEstimate
 from pgsample.estimation.distinct.page_map import page_map
-from pgsample.estimation.distinct.page_model.sample import PageSample
 from pgsample.estimation.forecast.mixture import fit_mixture
 from pgsample.estimation.forecast.population import fit_population
 from pgsample.estimation.planner.value_classes import value_classes
-from pgsample.estimation.verdict import judge_group
+from pgsample.estimation.verdict import is_plainly_right, judge_group
 from pgsample.postgres.catalog.autovacuum import read_autoanalyze
 from pgsample.postgres.catalog.tables import Column
-from pgsample.postgres.heap.codes import read_codes
 from pgsample.postgres.heap.reader import Reader
-from pgsample.postgres.heap.slices import pages_at
-from pgsample.postgres.heap.storage import can_be_too_wide
-
-_PAGES_FOR_WIDTHS = 64
 
 
 def examine_columns(
@@ -40,12 +35,15 @@ def examine_columns(
     with_constraints: bool = True,
     fewest_pages: int = 0,
     revise: Callable[[Column, DistinctCount], DistinctCount] = lambda column, count: count,
+    may_await_analyze: Callable[[CountedColumn], bool] = lambda column: False,
 ) -> Iterator[CountedColumn]:
     """Count each column, and model it unless it is plainly right.
 
-    `revise` may sharpen a count by what other reads have shown.
+    `revise` may sharpen a count by what other reads have shown. A column that
+    `may_await_analyze` is not modelled either, if its first ANALYZE will be exact.
     """
     watch = ValueWatch(reader, columns)
+    wide_values = WideValues(reader, [each.column for each in columns])
     autoanalyze = cache(partial(read_autoanalyze, reader.snapshot, reader.table))
     judged = {each.column: each for each in columns}
 
@@ -74,17 +72,21 @@ def examine_columns(
         if is_right and status == "healthy" and not model_all:
             yield counted
             continue
+        uncompared = wide_values.uncompared_share(column, sample)
+        if not uncompared and _analyze_will_count_exactly(counted) and may_await_analyze(counted):
+            yield counted
+            continue
         mixture, look_ups = fit_mixture(sample, count.estimate), None
         if counted.has_look_ups:
-            classes = value_classes(mixture).with_single(
-                single.identities, single.rows, single.pages
-            )
+            classes = value_classes(mixture)
+            if len(single):
+                classes = classes.with_single(single.identities, single.rows, single.pages)
             look_ups = LookUps(classes, watch.listed(counted), len(single))
         yield ModelledColumn(
             **vars(counted),
             population=fit_population(sample, mixture, counted.rows),
             look_ups=look_ups,
-            uncompared=_uncompared_share(reader, column, sample),
+            uncompared=uncompared,
             autoanalyze=None if is_right else autoanalyze(),
             seed=settings.seed,
             page_map=page_map(sample) if with_page_map else (),
@@ -92,11 +94,15 @@ def examine_columns(
         )
 
 
-def _uncompared_share(reader: Reader, column: Column, sample: PageSample) -> float:
-    filled = sample.pages[sample.counts > 0]
-    if column.type.assumed_unique or not can_be_too_wide(column) or not len(filled):
-        return float(column.type.assumed_unique)
-    pages = pages_at(reader.table.heaps, filled[:: -(-len(filled) // _PAGES_FOR_WIDTHS)])
-    _, [codes] = read_codes(reader, "Measuring values", pages, [column], as_analyze=True)
-    assert codes.wide is not None
-    return int(codes.wide.sum()) / max(1, int((~codes.null).sum()))
+def _analyze_will_count_exactly(column: CountedColumn) -> bool:
+    """Whether a first ANALYZE will see every row, as we have, unless values are too wide."""
+    table, kind = column.table, column.column.type
+    is_plain = kind.routine == "scalar" and not (column.column.members or column.override)
+    return (
+        is_plain
+        and column.n_distinct is None
+        and column.own_target > 0
+        and column.pages_sampled == table.pages
+        and max(column.rows, table.pages) <= table.sample_size()
+        and is_plainly_right(column.count.estimate, column.count)
+    )

@@ -33,6 +33,7 @@ class Prognosis:
         self._real = column.count.estimate
         self._counts: dict[int, tuple[int, ...]] = {}
         self._lists: dict[tuple[int, int], CommonValues] = {}
+        self._outcomes: dict[tuple[int, int, float | None], Outcome] = {}
 
     @cached_property
     def today(self) -> Outcome:
@@ -68,8 +69,11 @@ class Prognosis:
         if column.look_ups is None:
             counts = override or np.array(self._analyze_counts(size), float)
             return groups_outcome(PlannerStatistics(column.rows, counts), self._real)
-        common = self._common_values(size, target or column.own_target or _DEFAULT_TARGET)
-        return look_ups_outcome(column.look_ups.classes, common, self._real, override)
+        key = size, target or column.own_target or _DEFAULT_TARGET, override
+        if key not in self._outcomes:
+            classes, common = column.look_ups.classes, self._common_values(*key[:2])
+            self._outcomes[key] = look_ups_outcome(classes, common, self._real, override)
+        return self._outcomes[key]
 
     def choices(
         self,

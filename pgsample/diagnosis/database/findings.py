@@ -116,7 +116,18 @@ def faults_of(
 
     A table with no statistics at all has that fault once, on a key if it can be.
     """
-    for column in sorted(result.columns, key=lambda c: (not c.is_key, c.column.number)):
+    for column in sorted(result.columns, key=_keys_first):
         fault = fault_in(column, next_analyze=next_analyze)
         next_analyze |= bool(fault and "no_statistics" in fault.causes and not result.analyzed)
         yield column, fault
+
+
+def reported_before(column: CountedColumn, others: Iterable[CountedColumn]) -> bool:
+    """Whether `faults_of` puts a table's lack of any statistics on one of the other columns."""
+    earlier = (other for other in others if _keys_first(other) < _keys_first(column))
+    faults = map(fault_in, earlier)
+    return any(fault and "no_statistics" in fault.causes for fault in faults)
+
+
+def _keys_first(column: CountedColumn) -> tuple[bool, int]:
+    return not column.is_key, column.column.number

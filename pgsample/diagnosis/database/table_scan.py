@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from pgsample.diagnosis.columns.column_model import judged_count
 from pgsample.diagnosis.columns.column_sample import CountedColumn
-from pgsample.diagnosis.columns.diagnosis import fault_in
+from pgsample.diagnosis.columns.diagnosis import fault_in, may_need_statistics
 from pgsample.diagnosis.columns.examination import examine_columns
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn, choose_judged_columns
+from pgsample.diagnosis.database.findings import reported_before
 from pgsample.diagnosis.database.page_budget import pages_to_meet_changes
 from pgsample.diagnosis.database.results import TableResult
 from pgsample.diagnosis.settings import Settings
@@ -36,6 +37,7 @@ class ScanMethod:
     next_analyze: bool = False  # judge what ANALYZE would store, not what is stored
     two_looks: bool = False  # a short look first, then a full one at the columns in doubt
     with_page_map: bool = False
+    only_findings: bool = False  # a column that can give none needs no model
 
 
 def look_at_table(
@@ -64,6 +66,13 @@ def look_at_table(
         return is_settled and column.name not in before.to_read_fully
 
     found = [column for column in before.columns if column.column.name not in before.in_doubt]
+    analyzed = any(column.is_analyzed for column in chosen)
+
+    def may_await_analyze(column: CountedColumn) -> bool:
+        return method.only_findings and (
+            not may_need_statistics(column) or (not analyzed and reported_before(column, found))
+        )
+
     in_doubt, to_read_fully = {}, set()
     for column in examine_columns(
         reader,
@@ -74,6 +83,7 @@ def look_at_table(
         with_page_map=method.with_page_map,
         with_constraints=is_last,
         fewest_pages=pages_to_meet_changes(before.statistics_set),
+        may_await_analyze=may_await_analyze,
     ):
         found.append(column)
         if is_last or column.is_unique or column.pages_sampled == column.table.pages:
@@ -102,7 +112,7 @@ def look_at_table(
     return replace(
         before,
         table=reader.table,
-        analyzed=any(column.is_analyzed for column in chosen),
+        analyzed=analyzed,
         columns=tuple(found),
         in_doubt=in_doubt,
         to_read_fully=frozenset(to_read_fully),

@@ -40,10 +40,12 @@ def predict(
     again = np.clip(1 - never - once, 0, 1)
 
     values = np.round(population.values * (1 - uncompared)).astype(np.int64)
-    repeated = rng.binomial(values, again, (runs, len(values)))
+    # A sample of every row leaves nothing to chance, so one run stands for all.
+    drawn = 1 if page_rate == row_rate == 1 else runs
+    repeated = rng.binomial(values, again, (drawn, len(values)))
     single = rng.binomial(values - repeated, once / np.maximum(never + once, 1e-300)).sum(axis=1)
     non_null = population.non_null_rows
-    single += rng.binomial(round(uncompared * non_null), page_rate * row_rate, runs)
+    single += rng.binomial(round(uncompared * non_null), page_rate * row_rate, drawn)
     further_rows = round(float(values @ np.maximum(mean_rows - once - 2 * again, 0)))
     nulls = round(max(total - non_null, 0) * page_rate * row_rate)
 
@@ -56,12 +58,14 @@ def predict(
         return as_count(sample_n_distinct(rows + nulls, nulls, twice, alone, total), total)
 
     figures = np.sort(list(map(figure, repeated.sum(axis=1).tolist(), single.tolist())))
+    figures = figures.repeat(runs // drawn)
     # Values that share a page are missed together, which the draws above leave out.
     fills = np.arange(len(population.pages_by_fill))
     all_null = _all_of(1 - page_rate * (1 - (1 - row_rate) ** fills), population.pages_by_fill)
     figures[: round(all_null * runs)] = 0
     missed = 1 - _all_of(1 - never, population.values.astype(float))
-    return Runs(tuple(map(round, figures.tolist())), spread_of(figures).rounded(), all_null, missed)
+    counts = tuple(np.rint(figures).astype(np.int64).tolist())
+    return Runs(counts, spread_of(figures).rounded(), all_null, missed)
 
 
 def _chances(

@@ -55,6 +55,8 @@ def simulate_common_values(
     drawn = np.minimum(np.ceil(classes.values), _MOST_DRAWN_A_CLASS).astype(np.int64)
     of_class = np.repeat(np.arange(len(drawn)), drawn)
     runs = int(np.clip(effort * _DRAWS // max(len(of_class), 1), _FEWEST_RUNS, _MOST_RUNS))
+    if rate >= 1 and counts[0] == counts[-1] and not (classes.values % 1).any():
+        runs = 1  # every run would sample all the rows of the same values
     # A class with a fraction of a value has it in that share of the runs.
     running = np.append(0, np.cumsum(classes.values))
     present = np.diff(np.floor(running + (np.arange(runs)[:, None] + 0.5) / runs))

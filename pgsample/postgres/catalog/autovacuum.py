@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from pgsample.postgres.catalog.per_table import rows_about
 from pgsample.postgres.catalog.tables import Table
-from pgsample.postgres.connection.session import packaged_query
 from pgsample.postgres.connection.snapshot import Snapshot
 
 
@@ -18,5 +18,5 @@ class Autoanalyze:
 
 
 def read_autoanalyze(snapshot: Snapshot, table: Table) -> Autoanalyze:
-    [row] = snapshot.fetch(packaged_query("catalog/autoanalyze", table.oid))
+    [row] = rows_about(snapshot, "catalog/autoanalyze", table.oid)
     return Autoanalyze(row.due, row.threshold, row.scale_factor)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pgsample.postgres.catalog.per_table import rows_about
 from pgsample.postgres.catalog.tables import Column, Table
-from pgsample.postgres.connection.session import packaged_query
 from pgsample.postgres.connection.snapshot import Snapshot
 
 _TEXT_OID = 25
@@ -38,7 +38,7 @@ def read_constraints(
 ) -> dict[Column, Constraints]:
     if table.inherited and not table.partitioned:  # none of a plain parent's hold for its children
         return dict.fromkeys(columns, Constraints())
-    rows = snapshot.fetch(packaged_query("catalog/indexes", table.oid)) if table.indexed else []
+    rows = rows_about(snapshot, "catalog/indexes", table.oid) if table.indexed else []
     own_order = {(column.number, oid) for column in table.columns for oid in _order_types(column)}
     # Column numbers, and None for a key that compares in another way than its column.
     keys = [
@@ -48,7 +48,7 @@ def read_constraints(
     indexes = list(zip(rows, keys, strict=True))
     parents: dict[int, str] = {}
     if table.has_triggers:
-        found = snapshot.fetch(packaged_query("catalog/foreign_keys", table.oid))
+        found = rows_about(snapshot, "catalog/foreign_keys", table.oid)
         parents = {key.number: key.parent for key in found}
     # A probe of a partitioned table would descend every partition's index.
     btrees = {

@@ -2,13 +2,16 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from pgsample.arguments import whole_number
 from pgsample.errors import AccessError, NotFoundError, ServerError, UnsupportedError, UsageError
 from pgsample.option_names import option
 from pgsample.postgres.catalog.expressions import read_index_expressions
+from pgsample.postgres.catalog.per_table import fields_of, rows_about
 from pgsample.postgres.catalog.tables import Column, ExtendedStatistics, Heap, Table
 from pgsample.postgres.catalog.types import PgType, load_types
 from pgsample.postgres.connection.failures import table_changed
@@ -70,8 +73,23 @@ def describe(snapshot: Snapshot, name: str, target: int | None = None) -> Table:
     target = checked_target(target)
     name, only = re.subn(r"(?i)^\s*only\s+", "", name)
     relation = _resolve(snapshot, name)
-    oid, block_size = relation.oid, relation.block_size
-    rows = snapshot.fetch(packaged_query("catalog/members", oid, row_class=_Member))
+    return _described(snapshot, relation.oid, relation, target, only=bool(only))
+
+
+def describer(snapshot: Snapshot, target: int | None = None) -> Callable[[int], Table]:
+    """A function that gives the table with an OID, without its children."""
+    [settings] = snapshot.fetch(packaged_query("catalog/relation", None))
+    return partial(
+        _described, snapshot, settings=settings, target=checked_target(target), only=True
+    )
+
+
+def _described(
+    snapshot: Snapshot, oid: int, settings: Any, target: int | None, *, only: bool
+) -> Table:
+    """`settings` are a row of relation.sql."""
+    block_size = settings.block_size
+    rows = [_Member(**fields_of(row)) for row in rows_about(snapshot, "catalog/members", oid)]
     members = _in_analyze_order(rows, oid)
     root = members[0]
     if only and root.kind == "p":
@@ -83,10 +101,10 @@ def describe(snapshot: Snapshot, name: str, target: int | None = None) -> Table:
     if any(member.temporary for member in members):
         snapshot.jobs = 1
     all_locks = sum(1 + member.indexes for member in members)
-    target = target or relation.default_target
+    target = target or settings.default_target
     others = []
     if root.has_other_targets:
-        others = snapshot.fetch(packaged_query("catalog/other_targets", oid))
+        others = rows_about(snapshot, "catalog/other_targets", oid)
     inherited = root.kind == "p" or len(members) > 1
     columns = own_columns = _columns(snapshot, oid, target)
     # The planner ignores a parent's indexes, except a partitioned table's from version 16.
@@ -113,7 +131,7 @@ def describe(snapshot: Snapshot, name: str, target: int | None = None) -> Table:
         indexed=root.indexes > 0,
         has_triggers=root.has_triggers or root.kind == "p",
         block_size=block_size,
-        lock_slots=relation.locks_each * relation.connections,
+        lock_slots=settings.locks_each * settings.connections,
         own_columns=own_columns,
         own_index_expressions=(),
     )
@@ -131,11 +149,17 @@ def describe(snapshot: Snapshot, name: str, target: int | None = None) -> Table:
 
 def check_unchanged(snapshot: Snapshot, table: Table) -> None:
     """Raise if the table was truncated or rewritten: no snapshot or lock of ours prevents it."""
-    if table.heaps:
-        was = [(heap.oid, heap.name, heap.filenode, heap.bounds) for heap in table.heaps]
-        query = packaged_query("catalog/unchanged", *map(list, zip(*was, strict=True)))
-        if not snapshot.fetch(query)[0].unchanged:
-            raise table_changed()
+    if changed_heaps(snapshot, table.heaps):
+        raise table_changed()
+
+
+def changed_heaps(snapshot: Snapshot, heaps: Sequence[Heap]) -> set[int]:
+    """The OIDs of those that were truncated, rewritten, renamed or dropped since the snapshot."""
+    if not heaps:
+        return set()
+    was = [(heap.oid, heap.name, heap.filenode, heap.bounds) for heap in heaps]
+    query = packaged_query("catalog/changed", *map(list, zip(*was, strict=True)))
+    return {row.oid for row in snapshot.fetch(query)}
 
 
 def _resolve(snapshot: Snapshot, name: str) -> Any:
@@ -245,13 +269,13 @@ def _heap(member: _Member, root: _Member, block_size: int, all_locks: int) -> He
 
 
 def _columns(snapshot: Snapshot, oid: int, default_target: int) -> tuple[Column, ...]:
-    rows = snapshot.fetch(packaged_query("catalog/columns", oid))
+    rows = rows_about(snapshot, "catalog/columns", oid)
     types = load_types(snapshot, (row.type for row in rows))
     return tuple(_column(row, types[row.type], default_target) for row in rows)
 
 
 def _column(row: Any, kind: PgType, default_target: int) -> Column:
-    fields = row._asdict() | {"type": kind, "sql": identifier(row.name)}
+    fields = fields_of(row) | {"type": kind, "sql": identifier(row.name)}
     for setting in fields.pop("options"):
         name, text = setting.split("=", 1)
         if name in ("n_distinct", "n_distinct_inherited"):

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from pgsample.postgres.catalog.per_table import fields_of, rows_about
 from pgsample.postgres.catalog.tables import Table
 from pgsample.postgres.connection.encoding import decoded, transfer_encoding
 from pgsample.postgres.connection.server import Server
@@ -41,13 +42,16 @@ class PgStats:
 
 def stored_query(server: Server, table: Table, *, with_values: bool) -> Query:
     """The query for the statistics of the table's columns and index expressions."""
+    return packaged_query("catalog/stored", table.oid, *_parameters(server, table, with_values))
+
+
+def _parameters(server: Server, table: Table, with_values: bool) -> list[Any]:
     names: dict[str, dict[str, str]] = {}
     for column in table.index_expressions:
         if column.index:
             names.setdefault(column.index.name, {})[column.index.attribute] = column.name
-    parameters = [table.schema, table.name, table.inherited, with_values, transfer_encoding(server)]
-    expressions = [json.dumps(names, ensure_ascii=False), [table.name, *names]]
-    return packaged_query("catalog/stored", *parameters, *expressions)
+    expressions = [json.dumps(names, ensure_ascii=False), list(names)]
+    return [table.inherited, with_values, transfer_encoding(server), *expressions]
 
 
 def by_name(rows: list[Any]) -> dict[str, PgStats]:
@@ -59,7 +63,7 @@ def by_name(rows: list[Any]) -> dict[str, PgStats]:
             most_common_freqs=row.most_common_freqs and tuple(row.most_common_freqs),
             histogram_bounds=row.histogram_bounds and decoded(row.histogram_bounds),
         )
-        found[row.name] = PgStats(**readable._asdict())
+        found[row.name] = PgStats(**fields_of(readable))
     return found
 
 
@@ -67,4 +71,8 @@ def read_stored(
     snapshot: Snapshot, table: Table, *, with_values: bool = False
 ) -> dict[str, PgStats]:
     """The statistics by column name. Data values stay on the server unless `with_values`."""
-    return by_name(snapshot.fetch(stored_query(snapshot.server, table, with_values=with_values)))
+    server = snapshot.server
+    if table.index_expressions:  # no other table has these parameters
+        return by_name(snapshot.fetch(stored_query(server, table, with_values=with_values)))
+    parameters = _parameters(server, table, with_values)
+    return by_name(rows_about(snapshot, "catalog/stored", table.oid, *parameters))

@@ -42,14 +42,15 @@ class PgType:
 
 
 def load_types(snapshot: Snapshot, oids: Iterable[int]) -> dict[int, PgType]:
-    rows, wanted = dict(snapshot.server.type_rows), set(oids)
+    rows, types, wanted = snapshot.server.type_rows, snapshot.server.types, set(oids)
     missing = wanted - rows.keys()
     while missing:
         found = snapshot.fetch(packaged_query("catalog/types", sorted(missing)))
-        rows |= {row.oid: row for row in found}
+        rows = rows | {row.oid: row for row in found}
         missing = {part for row in found for part in row.parts} - rows.keys()
     snapshot.server.type_rows = rows
-    return {oid: _assemble(oid, rows) for oid in wanted}
+    types |= {oid: _assemble(oid, rows) for oid in wanted if oid not in types}
+    return {oid: types[oid] for oid in wanted}
 
 
 def _holds_untrusted_domain(oid: int, rows: dict[int, Any]) -> bool:

@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import partial
+from itertools import accumulate
 from typing import Any, TypeVar
 
 from pgsample import defaults
@@ -40,6 +40,7 @@ class Server:
         self.jobs = self.limits.jobs if connect and not is_worker else 1
         self.may_open_helper = self.jobs > 1
         self.type_rows: dict[int, Any] = {}  # a command's tables share most of their types
+        self.types: dict[int, Any] = {}  # assembled from those rows
         self._connect = connect
         self._is_worker = is_worker
         self._idle_helpers: list[Session] = []
@@ -132,9 +133,14 @@ def connect(source: Source, limits: Limits) -> Iterator[Server]:
 
 
 def share_out(
-    server: Server, label: str, tasks: Sequence[Task], work: Callable[[Server, Task], Result]
+    server: Server,
+    label: str,
+    tasks: Sequence[Task],
+    work: Callable[[Server, Task], Result],
+    steps_in: Callable[[Task], int] = lambda task: 1,
 ) -> list[Result]:
     """Each task's result, in order. Many tasks get a connection each; few get all in turn."""
+    steps = [0, *accumulate(map(steps_in, tasks))]
 
     @contextmanager
     def open_helper() -> Iterator[Server]:
@@ -152,5 +158,5 @@ def share_out(
             work,
             jobs=jobs,
             sessions=lambda worker, _: [worker.session],
-            progress=partial(server.show_progress, label),
+            progress=lambda done, _: server.show_progress(label, steps[done], steps[-1]),
         )

@@ -166,7 +166,11 @@ class Session:
             self._cursor.execute(query.sql.encode(), query.parameters or None, binary=True)
             # Only now, or psycopg would apply it to the result before, whose names may repeat.
             self._cursor.row_factory = query.row_factory
-            return self._cursor.fetchall() if self._cursor.description is not None else []
+            return self._cursor.fetchall() if self._has_rows() else []
+
+    def _has_rows(self) -> bool:
+        result = self._cursor.pgresult
+        return result is not None and result.status == ExecStatus.TUPLES_OK
 
     def result_types(self) -> list[int]:
         """The type OIDs of the last statement's columns."""
@@ -178,7 +182,7 @@ class Session:
         with self._statement():
             self._cursor.execute("; ".join(statements).encode(), binary=False)
             while True:
-                if self._cursor.description is not None:
+                if self._has_rows():
                     rows += self._cursor.fetchall()
                 if not self._cursor.nextset():
                     return rows

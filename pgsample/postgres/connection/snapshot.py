@@ -1,6 +1,6 @@
 """A read-only view of a database, which several connections can share."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -25,6 +25,9 @@ class Snapshot:
         self.user_search_path = search_path
         self.jobs = server.jobs
         self.sessions = [server.session]  # and those of the helpers, as they join
+        # The tables that are to be read in it, if they are many, and what the catalog has on them.
+        self.expected_tables: Collection[int] = ()
+        self.catalog_rows: dict[tuple[str, str], dict[int, list[Any]]] = {}
         self._exported_id = exported_id
         self._workers = Workers(server.session, self._join)
 

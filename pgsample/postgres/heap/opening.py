@@ -5,8 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
-from pgsample.errors import ServerError
-from pgsample.postgres.catalog.description import check_unchanged, describe
+from pgsample.errors import AccessError, PgsampleError, ServerError, UnsupportedError
+from pgsample.postgres.catalog.description import (
+    changed_heaps,
+    check_unchanged,
+    describe,
+    describer,
+)
+from pgsample.postgres.catalog.inventory import CatalogTable
+from pgsample.postgres.catalog.tables import Heap
 from pgsample.postgres.connection.failures import (
     RecoveryConflictError,
     naming_shard,
@@ -55,6 +62,43 @@ def read_on_servers(
                 raise
             logger.info("Reading %s again: %s", name, error)
     return attempt()
+
+
+def read_together(
+    server: Server,
+    tables: Sequence[CatalogTable],
+    work: Callable[[CatalogTable, Reader], Result],
+    target: int | None = None,
+) -> dict[CatalogTable, Result]:
+    """Do `work` on each table, without its children, in one snapshot and with one look-up of all.
+
+    A table that fails or changes is left out: `read_table` will either read it or tell why not.
+    """
+    done: dict[CatalogTable, Result] = {}
+    heaps: list[Heap] = []
+    try:
+        with server.snapshot() as snapshot:
+            snapshot.expected_tables = {table.oid for table in tables}
+            described = describer(snapshot, target)
+            for listed in tables:
+                try:
+                    table = described(listed.oid)
+                    if table.display_name == listed.display_name:
+                        done[listed] = work(listed, Reader(snapshot, table))
+                        heaps += table.heaps
+                except (AccessError, UnsupportedError):
+                    continue
+                except PgsampleError as error:
+                    # It may be a lock or a lost connection, which the others would meet as well.
+                    logger.info(
+                        "Stopped reading tables together at %s: %s", listed.display_name, error
+                    )
+                    break
+            changed = changed_heaps(snapshot, heaps)
+    except PgsampleError as error:
+        logger.info("Reading %d tables one at a time: %s", len(tables), error)
+        return {}
+    return {table: result for table, result in done.items() if table.oid not in changed}
 
 
 @contextmanager
