@@ -103,7 +103,7 @@ def _statistics(
     reader: Reader, sample: TwoStageSample, columns: Sequence[Column], inherited: bool
 ) -> Iterator[PgStats]:
     for ranked in read_ranked(reader, sample.slices, columns):
-        column, stats = ranked.column, ranked.stats(sample.total_rows)
+        column, stats = ranked.column, ranked.coded_rows().stats(sample.total_rows)
         common, bounds = _value_lists(reader, sample, column, stats)
         frequencies = tuple(as_printed(count / sample.rows) for count in stats.common_counts)
         yield PgStats(

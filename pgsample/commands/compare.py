@@ -1,7 +1,9 @@
 """`compare`: every stored statistic beside the spread that fresh ANALYZE runs would give."""
 
 from collections.abc import Sequence
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
+from itertools import islice
 from typing import ClassVar, Unpack, cast
 
 import numpy as np
@@ -20,6 +22,7 @@ from pgsample.postgres.catalog.tables import Column, Table
 from pgsample.postgres.connection.limits import LimitOptions, Limits
 from pgsample.postgres.connection.server import connect
 from pgsample.postgres.connection.sources import Source, TableName
+from pgsample.postgres.connection.workers import Workers
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.heap.reader import Reader
 from pgsample.postgres.heap.slices import RowSlice
@@ -31,6 +34,8 @@ _PAGES_PER_SAMPLE_ROW = 4
 _ROWS_PER_SAMPLE_ROW = 10
 _POOL_BYTES = 2**26
 _SMALLEST_POOL = 30_000
+_THREADS = 2
+_COLUMNS_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -158,13 +163,26 @@ def _compare(
         for column, rows in served.items()
     }
     ranked = read_ranked(reader, cast(Sequence[RowSlice], pool.slices), columns, values)
+    compared: list[ColumnComparison] = []
+    session = reader.snapshot.server.session
+    # The compiled loops let a second thread run. Only our own shows its progress.
+    with closing(Workers(True, lambda: nullcontext(False))) as threads:
+        while some := list(islice(ranked, _COLUMNS_AT_ONCE)):
+            compared += threads.map(
+                some,
+                lambda is_own, each: _column(
+                    reader, each, pool, served[each.column], runs, shown=is_own
+                ),
+                jobs=_THREADS,
+                sessions=lambda *_: [session],
+            )
     return Comparison(
         database=table.database,
         table=table.display_name,
         seed=seed,
         inherited=table.inherited,
         pages=table.pages,
-        columns=tuple(_column(reader, r, pool, served[r.column], runs) for r in ranked),
+        columns=tuple(compared),
         pages_read=reader.pages_read,
         runs=runs,
         native_runs=len(native),
@@ -183,14 +201,22 @@ def _lists(column: Column, row: PgStats | None) -> list[list[str]]:
 
 
 def _column(
-    reader: Reader, ranked: RankedColumn, pool: Pool, served: Sequence[PgStats | None], runs: int
+    reader: Reader,
+    ranked: RankedColumn,
+    pool: Pool,
+    served: Sequence[PgStats | None],
+    runs: int,
+    *,
+    shown: bool,
 ) -> ColumnComparison:
-    column, reference = ranked.column, Reference(ranked.codes)
-    emulated = []
+    column, reference, server = ranked.column, Reference(ranked.codes), reader.snapshot.server
+    coded, emulated = ranked.coded_rows(), []
     for done, (rows, total_rows) in enumerate(pool.runs(runs)):
-        reader.snapshot.server.check_in(f"Repeating ANALYZE on {column.name}", done, runs)
+        server.session.seconds_left()
+        if shown:
+            server.show_progress(f"Repeating ANALYZE on {column.name}", done, runs)
         if len(rows):
-            stats, codes = ranked.stats(total_rows, rows), ranked.codes[rows]
+            stats, codes = coded.stats(total_rows, rows), ranked.codes
             n_distinct = column.override(reader.table.inherited) or stats.n_distinct
             listed = ValueLists(
                 codes[stats.common_rows], stats.common_counts / len(rows), codes[stats.bound_rows]

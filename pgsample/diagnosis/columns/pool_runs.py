@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pgsample.diagnosis.samples.pools import Pool
 from pgsample.estimation.analyze import frequencies
-from pgsample.estimation.analyze.column_stats import TOO_WIDE, column_stats
+from pgsample.estimation.analyze.column_stats import TOO_WIDE, CodedRows
 from pgsample.estimation.analyze.n_distinct import as_count, haas_stokes, sample_n_distinct
 from pgsample.estimation.runs import Runs
 from pgsample.estimation.spread import spread_of, widened
@@ -87,4 +87,4 @@ def _tracked_n_distinct(pooled: PooledColumn, rows: NDArray[np.int32], total_row
     codes = np.where(codes == frequencies.ALONE, len(pooled.codes) + 2 + rows, codes)
     if pooled.wide is not None:
         codes[pooled.wide[rows]] = TOO_WIDE
-    return column_stats("equality", codes, codes, 1, pooled.column.target, total_rows).n_distinct
+    return CodedRows("equality", codes, codes, 1, pooled.column.target).stats(total_rows).n_distinct

@@ -166,7 +166,7 @@ def choose_protection(column: ModelledColumn, policy: Policy, sample_size: int |
     if keeps_up and choices.is_harmless(unchanged):
         return Decision(likely)
     remedy = best_for_keeping(choices)
-    today = replace(likely, start=choices.today)
+    today = replace(likely, judged_outcome=lambda: choices.today)
     return Decision(today, remedy, None if remedy else "would_harm", protects=True)
 
 

@@ -1,22 +1,23 @@
 """Rows in the form that the column statistics take: ranks and stored widths."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pgsample.arrays import Integers
 from pgsample.diagnosis.samples.batches import in_batches
-from pgsample.estimation.analyze.column_stats import NULL, TOO_WIDE, ColumnStats, column_stats
+from pgsample.estimation.analyze.column_stats import NULL, TOO_WIDE, CodedRows
 from pgsample.postgres.catalog.tables import Column
+from pgsample.postgres.connection.session import Query
 from pgsample.postgres.heap.identity import identity_cell, keeps_order, null_identity
 from pgsample.postgres.heap.ranks import UNRANKED, rank_values
-from pgsample.postgres.heap.reader import Reader
+from pgsample.postgres.heap.reader import Cell, Reader, integers, joined
 from pgsample.postgres.heap.slices import RowSlice
 from pgsample.postgres.heap.storage import storage_cell
 
 _MOST_CELLS = 6_000_000
+_ROWS_A_PIECE = 3750
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,9 @@ class RankedColumn:
     widths: Integers
     extra_ranks: Integers
 
-    def stats(
-        self, total_rows: float, rows: NDArray[np.int32] | slice = slice(None)
-    ) -> ColumnStats:
-        kind, target = self.column.type, self.column.target
-        codes, widths = self.codes[rows], self.widths[rows]
-        return column_stats(kind.routine, codes, widths, kind.length, target, total_rows)
+    def coded_rows(self) -> CodedRows:
+        kind = self.column.type
+        return CodedRows(kind.routine, self.codes, self.widths, kind.length, self.column.target)
 
 
 def read_ranked(
@@ -45,22 +43,23 @@ def read_ranked(
     rows = sum(len(part.items) for part in slices)
     version = reader.snapshot.server.major_version
     for batch in in_batches(columns, rows, _MOST_CELLS):
-        # Integers, dates and times need no server to sort them, unless other values must join in.
-        plain = [c for c in batch if keeps_order(c) and not (extra_values or {}).get(c)]
+        # Integers, dates and times need no server to sort them.
+        plain = [c for c in batch if keeps_order(c)]
         compared = [c for c in batch if c.type.routine in ("scalar", "equality") and c not in plain]
         # For a type of fixed length the ranks tell all: only NULL is unranked.
         measured = [c for c in batch if c not in plain and (c.type.length < 0 or c not in compared)]
         cells = {column: cell for column in plain if (cell := identity_cell(column))}
         cells |= {column: storage_cell(column, reader.table, version) for column in measured}
-        read = reader.read_rows("Measuring values", slices, [*cells.values()]) if cells else []
+        read = _read_from_the_end(reader, slices, [*cells.values()]) if cells else []
         storage = dict(zip(cells, read, strict=True))
         # Second, as each connection sorts all the rows, and now finds their pages in the cache.
         ranked = rank_values(
             reader, slices, rows, compared, skip_wide=True, extra_values=extra_values
         )
         ranks = dict(zip(compared, ranked, strict=True))
+        extras = _identities_of(reader, {c: (extra_values or {}).get(c, ()) for c in plain})
         for column in plain:
-            values = storage.pop(column)
+            values = np.append(storage.pop(column), extras[column])
             order = np.unique(values, return_inverse=True)[1]
             ranks[column] = np.where(values == null_identity(cells[column]), UNRANKED, order + 1)
         for column in batch:
@@ -68,3 +67,33 @@ def read_ranked(
             stored = storage.get(column, np.sign(rank[:rows]))
             codes = np.where(stored > 0, rank[:rows], np.where(stored < 0, TOO_WIDE, NULL))
             yield RankedColumn(column, codes, np.abs(stored), rank[rows:])
+
+
+def _read_from_the_end(
+    reader: Reader, slices: Sequence[RowSlice], cells: Sequence[Cell]
+) -> list[Integers]:
+    """The rows' cells, in order.
+
+    The passes before and after this one go forwards. Where the pages outgrow the server's cache,
+    each so starts on those that the last has left there.
+    """
+    pieces = [piece for part in slices for piece in part.split(_ROWS_A_PIECE)][::-1]
+    cuts = np.cumsum([len(piece.items) for piece in pieces])
+    read = reader.read_rows("Measuring values", pieces, cells)
+    return [joined(np.split(read.pop(0), cuts)[::-1]) for _ in cells]
+
+
+def _identities_of(reader: Reader, texts: Mapping[Column, Sequence[str]]) -> dict[Column, Integers]:
+    """The identities of values that are given as text, in one statement."""
+    query, selected, widths = Query(), [], {}
+    for column, values in texts.items():
+        if values and (cell := identity_cell(replace(column, sql=f"(value::{column.type.sql})"))):
+            widths[column] = cell.width
+            selected.append(
+                f"(SELECT string_agg({cell.sql}, '' ORDER BY place) "
+                f"FROM unnest({query.bind(list(values))}::text[]) "
+                "WITH ORDINALITY AS listed (value, place))"
+            )
+    query.sql = f"SELECT {', '.join(selected)}"
+    found = dict(zip(widths, reader.snapshot.fetch(query)[0], strict=True)) if widths else {}
+    return {column: integers(found.get(column), widths.get(column, 8)) for column in texts}

@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pgsample.arrays import Integers
 from pgsample.estimation.analyze.n_distinct import (
@@ -16,7 +17,15 @@ from pgsample.estimation.analyze.n_distinct import (
     sample_n_distinct,
     unique_n_distinct,
 )
+from pgsample.estimation.analyze.ordering import (
+    Indexes,
+    listed_rows,
+    most_common,
+    sort_sample,
+    sorted_positions,
+)
 from pgsample.estimation.analyze.tracking import track_values
+from pgsample.sampling.jit import compiled
 
 NULL = 0
 TOO_WIDE = -1
@@ -28,7 +37,7 @@ def _no_rows() -> Integers:
 
 @dataclass(frozen=True)
 class ColumnStats:
-    """What ANALYZE computes for a column, with values given as rows of the sample."""
+    """What ANALYZE computes for a column, with each value given as a row that holds it."""
 
     null_frac: float
     avg_width: int
@@ -39,71 +48,78 @@ class ColumnStats:
     correlation: float | None = None
 
 
-def column_stats(
-    routine: str,
-    codes: Integers,
-    widths: Integers,
-    type_length: int,
-    target: int,
-    total_rows: float,
-) -> ColumnStats:
-    """The statistics by one of ANALYZE's routines.
+class CodedRows:
+    """A column's rows, from which the statistics of any sample of them follow.
 
     `widths` are 0 for NULL; `type_length` is negative for a type of variable length.
     """
-    rows, nulls = len(codes), int(np.count_nonzero(codes == NULL))
-    mean_width = int(widths.sum()) // (rows - nulls) if nulls < rows else 0
-    basics = ColumnStats(float4(nulls / rows), type_length if type_length > 0 else mean_width)
-    if routine == "trivial":
-        return basics
-    if routine == "assumed" or not np.any(codes > NULL):
-        return replace(basics, n_distinct=unique_n_distinct(rows, nulls))
-    compute = _scalar_stats if routine == "scalar" else _equality_stats
-    return compute(basics, codes, nulls, target, total_rows)
+
+    def __init__(
+        self, routine: str, codes: Integers, widths: Integers, type_length: int, target: int
+    ) -> None:
+        self._routine, self._type_length, self._target = routine, type_length, target
+        self._codes, self._widths = codes.astype(np.int32), widths
+        self._all_compared = bool((codes > NULL).all())
+        if routine == "scalar":
+            self._positions = sorted_positions(codes)
+
+    def stats(self, total_rows: float, rows: NDArray[np.int32] | None = None) -> ColumnStats:
+        """The statistics of ascending `rows`, or of all, by one of ANALYZE's routines."""
+        rows = np.arange(len(self._codes), dtype=np.int32) if rows is None else rows
+        size, compared, nulls = len(rows), rows.view(np.uint32), 0
+        if not self._all_compared:
+            compared, nulls = _compared(self._codes, compared)
+        width = self._type_length
+        if width < 0:
+            width = int(self._widths.take(rows).sum()) // (size - nulls) if nulls < size else 0
+        null_frac = float4(nulls / size)
+        if self._routine == "trivial":
+            return ColumnStats(null_frac, width)
+        if self._routine == "assumed" or not len(compared):
+            return ColumnStats(null_frac, width, unique_n_distinct(size, nulls))
+        if self._routine == "scalar":
+            return self._scalar_stats(compared, size, nulls, width, total_rows)
+        codes = self._codes[rows].astype(np.int64)
+        basics = ColumnStats(null_frac, width)
+        stats = _equality_stats(basics, codes, nulls, self._target, total_rows)
+        return replace(stats, common_rows=rows[stats.common_rows].astype(np.int64))
+
+    def _scalar_stats(
+        self, compared: Indexes, size: int, nulls: int, width: int, total_rows: float
+    ) -> ColumnStats:
+        """The statistics of a type with an order; mirrors compute_scalar_stats."""
+        places, starts, repeated, products = sort_sample(self._codes, self._positions, compared)
+        values, wide = len(starts) - 1, size - nulls - len(compared)
+        n_distinct = sample_n_distinct(size, nulls, repeated, values - repeated + wide, total_rows)
+        null_frac = float4(nulls / size)
+        common, counts = most_common(starts, self._target)
+        if not (len(common) == values and wide == 0 and n_distinct > 0):
+            distinct = as_count(n_distinct, total_rows)
+            kept = _significant(counts, distinct, null_frac, float(size), float(total_rows))
+            common, counts = common[:kept], counts[:kept]
+        common_rows, bound_rows = listed_rows(compared, places, starts, common, self._target)
+        correlation = _correlation(len(compared), products)
+        return ColumnStats(
+            null_frac, width, n_distinct, common_rows, counts, bound_rows, correlation
+        )
 
 
-def _scalar_stats(
-    basics: ColumnStats, codes: Integers, nulls: int, target: int, total_rows: float
-) -> ColumnStats:
-    """The statistics of a type with an order; mirrors compute_scalar_stats."""
-    compared = np.flatnonzero(codes > NULL)
-    wide = len(codes) - nulls - len(compared)
-    # One sort key, so that ties keep their physical order without a slower stable sort.
-    keys = np.sort(codes[compared] << 32 | np.arange(len(compared)))
-    places = keys & 0xFFFFFFFF
-    starts = np.flatnonzero(np.diff(keys >> 32, prepend=-1))
-    sizes = np.diff(starts, append=len(keys))
-    repeated = np.flatnonzero(sizes > 1)
-    singletons = len(sizes) - len(repeated) + wide
-    n_distinct = sample_n_distinct(len(codes), nulls, len(repeated), singletons, total_rows)
-    stats = replace(basics, n_distinct=n_distinct)
-
-    common = repeated[np.argsort(-sizes[repeated], kind="stable")[:target]]
-    if not (len(common) == len(sizes) and wide == 0 and n_distinct > 0):
-        common = common[: _significant(sizes[common], stats, len(codes), total_rows)]
-
-    bound_places = _no_rows()
-    bounds = min(len(sizes) - len(common), target + 1)
-    if bounds >= 2:
-        is_other = np.ones(len(sizes), bool)
-        is_other[common] = False
-        others = places[np.repeat(is_other, sizes)]
-        bound_places = others[np.arange(bounds) * (len(others) - 1) // (bounds - 1)]
-    return replace(
-        stats,
-        common_rows=compared[places[starts[common]]],
-        common_counts=sizes[common],
-        bound_rows=compared[bound_places],
-        correlation=_correlation(places),
-    )
+@compiled
+def _compared(codes: NDArray[np.int32], rows: Indexes) -> tuple[Indexes, int]:
+    """The rows that are neither NULL nor too wide, and how many are NULL."""
+    compared = np.empty(len(rows) + 1, np.uint32)
+    size = nulls = 0
+    for row in rows:
+        compared[size] = row
+        size += codes[row] > NULL
+        nulls += codes[row] == NULL
+    return compared[:size], nulls
 
 
-def _correlation(places: Integers) -> float | None:
-    m = float(len(places))
+def _correlation(rows: int, sum_xy: float) -> float | None:
+    m = float(rows)
     if m < 2:
         return None
-    # cumsum adds in order, as the server does; sum() would add pairwise and round otherwise.
-    sum_xy = float(np.cumsum(np.arange(m) * places)[-1])
     sum_x = (m - 1) * m / 2.0
     sum_xx = (m - 1) * m * (2 * m - 1) / 6.0
     return float4((m * sum_xy - sum_x * sum_x) / (m * sum_xx - sum_x * sum_x))
@@ -121,21 +137,26 @@ def _equality_stats(
     # A list no longer than the target was never full, so it holds every value compared.
     kept = len(counts)
     if not (kept <= target and n_distinct > 0 and not np.any(codes == TOO_WIDE)):
-        kept = _significant(counts[:target], stats, len(codes), total_rows)
+        distinct, size = as_count(n_distinct, total_rows), float(len(codes))
+        kept = _significant(counts[:target], distinct, stats.null_frac, size, float(total_rows))
     return replace(stats, common_rows=rows[:kept], common_counts=counts[:kept])
 
 
-def _significant(counts: Integers, stats: ColumnStats, rows: int, total_rows: float) -> int:
-    """How many of the candidates are common beyond doubt; mirrors analyze_mcv_list."""
-    if rows == total_rows or total_rows <= 1:
+@compiled
+def _significant(
+    counts: Integers, distinct: float, null_frac: float, n: float, big_n: float
+) -> int:
+    """How many of the candidates are common beyond doubt; mirrors analyze_mcv_list.
+
+    The sample has `n` of the table's `big_n` rows.
+    """
+    if n == big_n or big_n <= 1:
         return len(counts)
-    distinct = as_count(stats.n_distinct, total_rows)
-    n, big_n = float(rows), float(total_rows)
     before = float(counts.sum())
     for kept in range(len(counts), 0, -1):
         count = float(counts[kept - 1])
         before -= count
-        share = min(max(1.0 - before / n - stats.null_frac, 0.0), 1.0)
+        share = min(max(1.0 - before / n - null_frac, 0.0), 1.0)
         if distinct - (kept - 1) > 1:
             share /= distinct - (kept - 1)
         k = big_n * count / n

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgsample.arrays import Integers
+from pgsample.sampling.jit import compiled
 
 
 @dataclass(frozen=True)
@@ -60,43 +61,52 @@ class Reference:
 
     def __init__(self, codes: Integers) -> None:
         self._rows = max(1, len(codes))
-        self._ranks = np.sort(codes[codes > 0])
+        # [r]: the rows of a lower rank than r. No row has the last rank, or any above it.
+        self._below = np.cumsum(np.bincount(codes[codes > 0] + 1, minlength=2))
+        self._below = np.append(self._below, self._below[-1])
 
-    def _below(self, ranks: Integers) -> Integers:
-        return np.searchsorted(self._ranks, ranks)
+    def set_against(self, listed: ValueLists) -> tuple[float, float]:
+        """The share of the rows that hold a common value, and the histogram's error.
 
-    def _holding(self, ranks: Integers) -> Integers:
-        return self._below(ranks + 1) - self._below(ranks)
+        That is the worst bound's distance from its quantile, among the other rows.
+        """
+        covered, error = _set_against(self._below, listed.common, listed.bounds)
+        return covered / self._rows, error
 
-    def coverage(self, common: Integers) -> float:
-        return float(self._holding(common).sum() / self._rows)
 
-    def histogram_error(self, listed: ValueLists) -> float:
-        """The worst bound's distance from its quantile, among rows that hold no common value."""
-        common = np.sort(listed.common)
-        common_below = np.cumsum([0, *self._holding(common)])
-        others = max(1, len(self._ranks) - common_below[-1])
-        below = self._below(listed.bounds) - common_below[np.searchsorted(common, listed.bounds)]
-        low, high = below / others, (below + self._holding(listed.bounds)) / others
-        ideal = np.linspace(0, 1, len(listed.bounds))
-        return float(np.max(np.abs(np.clip(ideal, low, high) - ideal)))
+@compiled
+def _set_against(below: Integers, common: Integers, bounds: Integers) -> tuple[int, float]:
+    last = len(below) - 2
+    common = np.sort(common)
+    common_below = np.zeros(len(common) + 1, np.int64)
+    for i, rank in enumerate(common):
+        common_below[i + 1] = common_below[i] + below[min(rank, last) + 1] - below[min(rank, last)]
+    others, worst = max(1, below[-1] - common_below[-1]), 0.0
+    for i, rank in enumerate(bounds):
+        skipped = common_below[np.searchsorted(common, rank)]
+        low = (below[min(rank, last)] - skipped) / others
+        high = (below[min(rank, last) + 1] - skipped) / others
+        ideal = i * (1 / max(1, len(bounds) - 1))
+        worst = max(worst, low - ideal, ideal - high)
+    return common_below[-1], worst
 
 
 def measure(
     scalars: Scalars, distinct: float, listed: ValueLists, reference: Reference
 ) -> dict[str, float]:
     """A column's figures, by the names in MEASURES, less those of absent statistics."""
+    coverage, histogram_error = reference.set_against(listed)
     figures = {
         "null_frac": scalars.null_frac,
         "avg_width": scalars.avg_width,
         "n_distinct": round(distinct),
         "most_common_vals": len(listed.common),
         "most_common_freqs": float(listed.frequencies.sum()),
-        "most_common_coverage": reference.coverage(listed.common),
+        "most_common_coverage": coverage,
         "histogram_bounds": len(listed.bounds),
     }
     if len(listed.bounds):
-        figures["histogram_error"] = reference.histogram_error(listed)
+        figures["histogram_error"] = histogram_error
     if scalars.correlation is not None:
         figures["correlation"] = scalars.correlation
     return figures

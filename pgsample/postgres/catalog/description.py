@@ -275,7 +275,7 @@ def _columns(snapshot: Snapshot, oid: int, default_target: int) -> tuple[Column,
 
 
 def _column(row: Any, kind: PgType, default_target: int) -> Column:
-    fields = fields_of(row) | {"type": kind, "sql": identifier(row.name)}
+    fields: dict[str, Any] = fields_of(row) | {"type": kind, "sql": identifier(row.name)}
     for setting in fields.pop("options"):
         name, text = setting.split("=", 1)
         if name in ("n_distinct", "n_distinct_inherited"):
