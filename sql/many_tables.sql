@@ -1,4 +1,4 @@
--- 5,000 small tables that were never analyzed, as after a restore, for scripts/bench_corners.py.
+-- 5,000 small tables that were never analyzed, as after a restore, for scripts/bench_many_tables.py.
 -- They have 20 to 2,000 rows, so half of them are large enough for that to be a fault.
 
 SELECT setseed(0.625);

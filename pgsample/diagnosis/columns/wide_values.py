@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pgsample.arrays import Integers
 from pgsample.diagnosis.samples.batches import MOST_COLUMNS
 from pgsample.estimation.distinct.page_model.sample import PageSample
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.heap.reader import Cell, Reader
-from pgsample.postgres.heap.slices import pages_at
+from pgsample.postgres.heap.slices import RangeSlice, Slice, pages_at
 from pgsample.postgres.heap.storage import can_be_too_wide, too_wide
 from pgsample.postgres.quoting import is_null
 
@@ -31,16 +30,17 @@ class WideValues:
             return float(column.type.assumed_unique)
         if column in self._shares:
             return self._shares[column]
+        heaps = self._reader.table.heaps
         if len(sample.pages) == sample.total_pages <= _MOST_PAGES and column.number:
             # These pages serve every column, so one statement does for many.
             others = (c for c in self._columns if c not in self._shares and c is not column)
-            self._measure([column, *others][:MOST_COLUMNS], sample.pages)
+            whole = [RangeSlice(heap, np.arange(heap.pages)) for heap in heaps]
+            self._measure([column, *others][:MOST_COLUMNS], whole)
         else:
-            self._measure([column], filled[:: -(-len(filled) // _MOST_PAGES)])
+            self._measure([column], pages_at(heaps, filled[:: -(-len(filled) // _MOST_PAGES)]))
         return self._shares[column]
 
-    def _measure(self, columns: Sequence[Column], pages: Integers) -> None:
-        slices = pages_at(self._reader.table.heaps, pages)
+    def _measure(self, columns: Sequence[Column], slices: Sequence[Slice]) -> None:
         reading = self._reader.read("Measuring values", slices, list(map(self._cell, columns)))
         for column, kinds in zip(columns, reading.cells, strict=True):
             rows = np.bincount(kinds, minlength=_WIDE + 1).tolist()

@@ -74,7 +74,7 @@ class Outcome:
 
     @property
     def count(self) -> int:
-        return round(float(np.median(self.statistics.groups())))
+        return round(_median(self.statistics.groups()))
 
     def estimates(self, example: int | None) -> Estimates:
         """The figures that users see. `example` is a class; None is any value not listed."""
@@ -90,8 +90,8 @@ class Outcome:
             by_row_error=_factor(self.by_row),
             by_value_error=_factor(self.by_value),
             underestimated=round(self.underestimated, 4),
-            look_up_rows=round(float(np.median(rows))),
-            parameter_rows=round(float(np.median(self.statistics.parameter_rows()))),
+            look_up_rows=round(_median(rows)),
+            parameter_rows=round(_median(self.statistics.parameter_rows())),
         )
 
 
@@ -127,7 +127,7 @@ def look_ups_outcome(
         by_value=float(errors.sum()) / max(float(values.sum()), 1e-9),
         underestimated=float(in_part @ classes.rows) / rows,
         unlisted=common.unlisted.mean(axis=0),
-        expected=np.where(2 * listed > values, listed_rows, np.median(unlisted_rows)),
+        expected=np.where(2 * listed > values, listed_rows, _median(unlisted_rows)),
         underestimate_chance=by_class(lambda low: (low >= limit).astype(float))
         / np.maximum(values, 1e-9),
     )
@@ -138,6 +138,12 @@ def class_at(classes: ValueClasses, values: Reals, quantile: float) -> int | Non
     order = np.argsort(classes.rows)
     rows = np.cumsum((values * classes.rows)[order])
     return int(order[np.searchsorted(rows, quantile * rows[-1])]) if len(rows) else None
+
+
+def _median(figures: Reals) -> float:
+    """On so few figures, np.median takes ten times as long."""
+    ordered = np.sort(figures, axis=None)
+    return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
 
 def _factor(log_error: float) -> float:
