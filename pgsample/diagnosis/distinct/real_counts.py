@@ -8,6 +8,7 @@ import numpy as np
 from pgsample.diagnosis.distinct.indexes_and_keys import sharpen
 from pgsample.diagnosis.distinct.rounds import FinalRound, GoodEnough, InDoubt, read_in_rounds
 from pgsample.diagnosis.samples.batches import in_batches
+from pgsample.diagnosis.samples.page_draws import draw_rounds
 from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.counts import DistinctCount, bounded_count, known_count
 from pgsample.estimation.distinct.page_estimate import PageEstimate, estimate_distinct, is_tight
@@ -126,9 +127,7 @@ def _estimates(
     allowance = 0
     if sharpenable and _SMALLEST_BUDGET_FOR_INDEXES <= budget < table.pages:
         allowance = int(_SHARE_FOR_INDEXES * budget)
-    rounds = list(page_rounds(table.pages, budget - allowance, rng))
-    while len(rounds) > 1 and len(rounds[0]) < fewest_pages:
-        rounds[:2] = [np.union1d(*rounds[:2])]
+    rounds = draw_rounds(reader, budget - allowance, rng, fewest_pages=fewest_pages)
 
     def estimator(column: Column, sample: PageSample) -> PageEstimate:
         if constraints[column].unique:

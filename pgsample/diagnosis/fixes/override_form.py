@@ -9,6 +9,7 @@ import numpy as np
 from pgsample import defaults
 from pgsample.diagnosis.distinct.insertion_order import read_timelines
 from pgsample.diagnosis.fixes.remedies import Decision
+from pgsample.diagnosis.samples.page_draws import draw_rounds
 from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.growth import (
     Growth,
@@ -16,7 +17,6 @@ from pgsample.estimation.distinct.growth import (
     lasting_override,
     measure_growth,
 )
-from pgsample.estimation.distinct.page_plan import page_rounds
 from pgsample.estimation.verdict import is_close
 from pgsample.postgres.catalog.tables import Table
 from pgsample.postgres.connection.server import Server, share_out
@@ -58,8 +58,8 @@ def write_overrides(
 
     def measure(worker: Server, table: Table) -> int:
         def work(reader: Reader) -> int:
-            rng = np.random.default_rng(settings.seed)
-            rounds = page_rounds(reader.table.pages, min(settings.pages, _MOST_PAGES), rng)
+            rng, most = np.random.default_rng(settings.seed), min(settings.pages, _MOST_PAGES)
+            rounds = draw_rounds(reader, most, rng, fewest_pages=most)
             columns = [decision.column.column for decision in of_table[table]]
             timelines = read_timelines(reader, columns, np.sort(joined(list(rounds))))
             for decision in of_table[table]:

@@ -7,8 +7,8 @@ import numpy as np
 
 from pgsample.arrays import Integers
 from pgsample.diagnosis.queries.evidence import TableEvidence
+from pgsample.diagnosis.samples.page_draws import draw_rounds
 from pgsample.estimation.distinct.page_estimate import PageEstimate
-from pgsample.estimation.distinct.page_plan import page_rounds
 from pgsample.estimation.distinct.totals import estimate_total
 from pgsample.estimation.verdict import rules_out_fault
 from pgsample.postgres.heap.matches import read_matches
@@ -53,7 +53,7 @@ def sample_filter(
     """Read until the whole filter's rows are known, or are surely near `expected`."""
     total, settings = evidence.table.pages, evidence.settings
     sample = FilterSample(total, joined([]), joined([]), joined([]))
-    for pages in page_rounds(total, settings.pages, np.random.default_rng(settings.seed)):
+    for pages in draw_rounds(evidence.reader, settings.pages, np.random.default_rng(settings.seed)):
         counts, bits = read_matches(evidence.reader, pages, conditions)
         parts = zip((sample.pages, sample.counts, sample.bits), (pages, counts, bits), strict=True)
         sample = FilterSample(total, *map(joined, parts))

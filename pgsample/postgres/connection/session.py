@@ -38,6 +38,8 @@ _SETTINGS: dict[str, SettingValue] = {
     "enable_seqscan": "off",
     "enable_tidscan": "on",
     "enable_nestloop": "on",
+    # Joining another session's scan would change the order of the rows, and so what a seed draws.
+    "synchronize_seqscans": "off",
     "jit": "off",
     "max_parallel_workers_per_gather": "0",
     # 18 hands each one-page read to an I/O worker and waits for it: 13 times slower.

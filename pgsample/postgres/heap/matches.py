@@ -28,9 +28,11 @@ def read_matches(
     def decode(row: Row) -> tuple[Integers, Integers]:
         return integers(row[0], 4), integers(row[1], 2)
 
-    slices = pages_at(reader.table.heaps, pages)
-    parts = [part for _, part in reader.fetch_parts("Testing conditions", slices, select, decode)]
-    return joined([counts for counts, _ in parts]), joined([bits for _, bits in parts])
+    route = reader.route(pages_at(reader.table.heaps, pages))
+    parts = reader.fetch_parts("Testing conditions", route.slices, select, decode)
+    counts, bits = (joined([pair[i] for _, pair in parts]) for i in (0, 1))
+    counts, [bits] = route.in_order(counts, [bits])
+    return counts, bits
 
 
 def planned_rows(

@@ -7,7 +7,7 @@ import numpy as np
 
 from pgsample.arrays import Integers
 from pgsample.postgres.connection.failures import table_changed
-from pgsample.postgres.connection.session import Query, Row
+from pgsample.postgres.connection.session import Row
 from pgsample.postgres.heap.reader import POSITION, Reader, integers, joined
 from pgsample.postgres.heap.slices import OFFSET_BITS, PageSlice, RowSlice, split_among
 
@@ -30,19 +30,15 @@ class CountedPages:
 def count_rows(reader: Reader, slices: Sequence[PageSlice]) -> list[CountedPages]:
     """The live rows of each slice's pages."""
 
-    def select(part: PageSlice, query: Query) -> str:
-        pages = part.each_page_sql(query, "count(*)::int4 AS n, max(ctid) AS last")
-        return (
-            "SELECT string_agg(int4send(n), ''), string_agg(tidsend(coalesce(last, '(0,0)')), '') "
-            + pages
-        )
-
     def decode(row: Row) -> tuple[Integers, Integers]:
         return integers(row[0], 4), integers(row[1], POSITION.width) & 0xFFFF
 
-    parts = [pair for _, pair in reader.fetch_parts("Counting rows", slices, select, decode)]
+    route = reader.route(slices)
+    parts = reader.fetch_parts("Counting rows", route.slices, PageSlice.counting_sql, decode)
     cuts = np.cumsum([len(part.items) for part in slices])
-    counts, offsets = (np.split(joined([part[i] for part in parts]), cuts) for i in (0, 1))
+    counts, offsets = (
+        np.split(route.items_in_order(joined([pair[i] for _, pair in parts])), cuts) for i in (0, 1)
+    )
     return [CountedPages(*fields) for fields in zip(slices, counts, offsets, strict=False)]
 
 

@@ -9,8 +9,8 @@ from pgsample.postgres.catalog.locks import within_lock_budget
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.failures import table_changed
 from pgsample.postgres.connection.session import Query, Row
-from pgsample.postgres.heap.reader import Reader, integers, settings_for
-from pgsample.postgres.heap.slices import Slice
+from pgsample.postgres.heap.reader import Cell, Reader, integers, settings_for
+from pgsample.postgres.heap.slices import RowSlice, Slice
 from pgsample.postgres.heap.storage import too_wide
 from pgsample.postgres.heap.values import read_texts
 from pgsample.postgres.quoting import is_null
@@ -59,14 +59,25 @@ def rank_values(
     size = max(1, min(_MOST_COLUMNS, _MOST_CELLS // max(1, rows), -(-len(columns) // jobs)))
     count = -(-len(columns) // size)
     batches = [columns[start::count] for start in range(count)]
-    queries = [_query(reader, slices, rows, batch, compared, listed) for batch in batches]
+    route = reader.route(slices, [Cell("", detoasts=c.type.toastable) for c in columns])
+    # Rows of whole pages are not known beforehand, so the server tells how their order changed.
+    asks_order = not route.is_direct and not isinstance(slices[0], RowSlice)
+    queries = [
+        _query(reader, route.slices, rows, batch, compared, listed, asks_order and not at)
+        for at, batch in enumerate(batches)
+    ]
     results: list[Row] = reader.snapshot.fetch_all("Sorting values", queries, lambda rows: rows[0])
     if any(result[0] != rows for result in results):
         raise table_changed()
-    return [
+    ranks = [
         _unpacked(results[i % count][1 + i // count], rows + len(listed[column]))
         for i, column in enumerate(columns)
     ]
+    if not route.is_direct:
+        order = integers(results[0][-1], 8) if asks_order else route.items_in_order(np.arange(rows))
+        for each in ranks:
+            each[:rows] = each[order]
+    return ranks
 
 
 def _query(
@@ -76,16 +87,23 @@ def _query(
     columns: Sequence[Column],
     compared: Mapping[Column, str],
     listed: Mapping[Column, Sequence[str]],
+    asks_order: bool,
 ) -> Query:
     query = Query(settings=settings_for(columns), pages=sum(map(reader.touch, slices)))
     select = ", ".join(f"{compared[column]} AS v{i}" for i, column in enumerate(columns))
-    found = " UNION ALL ".join(f"({part.rows_sql(query, select)})" for part in slices)
+    heaps = {heap: at for at, heap in enumerate(dict.fromkeys(part.heap for part in slices))}
+    where = {heap: f", {at} AS heap, ctid AS at" * asks_order for heap, at in heaps.items()}
+    found = " UNION ALL ".join(f"({p.rows_sql(query, select + where[p.heap])})" for p in slices)
     rankings = []
     for i, column in enumerate(columns):
         values = f"SELECT place, v{i} AS value FROM sample"
         if listed[column]:
             values += f" UNION ALL {_listing(query, column, listed[column], rows)}"
         rankings.append(_ranking(column, values))
+    if asks_order:
+        rankings.append(
+            "(SELECT string_agg(int8send(place - 1), '' ORDER BY heap, at) FROM sample)"
+        )
     query.sql = (
         f"WITH sample AS MATERIALIZED (SELECT row_number() OVER () AS place, * FROM ({found}) f) "
         f"SELECT (SELECT count(*) FROM sample), {', '.join(rankings)}"

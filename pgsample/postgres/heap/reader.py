@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,13 +13,13 @@ from pgsample.postgres.catalog.tables import Column, Heap, Table
 from pgsample.postgres.connection.failures import table_changed
 from pgsample.postgres.connection.session import Query, Row
 from pgsample.postgres.connection.snapshot import Snapshot
-from pgsample.postgres.heap.slices import OFFSET_BITS, PageSlice, RowSlice, Slice
+from pgsample.postgres.heap.ring import Ring
+from pgsample.postgres.heap.routes import Route, route_through
+from pgsample.postgres.heap.slices import MOST_PAGES, PageSlice, RowSlice, Slice, positions_from
 
 Result = TypeVar("Result")
 AnySlice = TypeVar("AnySlice", bound=Slice)
 
-# A statement holds its locks while it runs and its result in memory, so both are bounded.
-_MOST_ITEMS = 8192
 _FEWEST_ITEMS_TO_SHARE = 64
 _MOST_PAGE_CELLS = 32_768
 
@@ -48,14 +48,24 @@ class Reading:
 
 def integers(data: bytes | None, width: int) -> Integers:
     if width == POSITION.width:
-        parts = np.frombuffer(data or b"", np.dtype([("page", ">u4"), ("offset", ">u2")]))
-        positions: Integers = parts["page"].astype(np.int64) << OFFSET_BITS | parts["offset"]
-        return positions
+        return positions_from(data)
     return np.frombuffer(data or b"", f">i{width}").astype(np.int64)
 
 
 def joined(arrays: Sequence[Integers]) -> Integers:
     return np.concatenate([np.empty(0, np.int64), *arrays])
+
+
+def _joined(parts: Sequence[tuple[Slice, Reading]], cells: int) -> Reading:
+    """The parts' first cells, end to end. Each is taken out of its part, to free its memory."""
+    return Reading(
+        joined([reading.counts for _, reading in parts]),
+        [joined([reading.cells.pop(0) for _, reading in parts]) for _ in range(cells)],
+    )
+
+
+def _first_cell(reading: Reading) -> Integers:
+    return reading.cells[0]
 
 
 def settings_for(things: Sequence[Cell] | Sequence[Column]) -> dict[str, str]:
@@ -75,18 +85,34 @@ class Reader:
         self.snapshot = snapshot
         self.table = table
         self._touched: dict[Heap, list[Integers]] = defaultdict(list)
+        self._ring = Ring(snapshot)
+        self._pages_through_ring = 0
         self.pages_of_other_tables = 0
+
+    def ring_of(self, heap: Heap) -> Ring:
+        return self._ring
 
     @property
     def pages_read(self) -> int:
-        """The pages read so far; one that was read twice counts once."""
-        return self.pages_of_other_tables + sum(
-            int(np.count_nonzero(np.diff(np.sort(joined(visits)), prepend=-1)))
-            for visits in self._touched.values()
+        """The pages read so far, as a server that had none of them cached would count them.
+
+        A page counts each time that it passes through the ring, but only once by position, which
+        leaves it in the cache.
+        """
+        return (
+            self.pages_of_other_tables
+            + self._pages_through_ring
+            + sum(
+                int(np.count_nonzero(np.diff(np.sort(joined(visits)), prepend=-1)))
+                for visits in self._touched.values()
+            )
         )
 
     def touch(self, part: Slice) -> int:
         """Record that a statement reads `part`; returns its pages."""
+        if part.draw:
+            self._pages_through_ring += len(part.draw.pages)
+            return len(part.draw.pages)
         pages = part.pages
         heaps = self.table.heaps if part.heap.reads_siblings else [part.heap]
         return sum(self._visit(heap, pages[: np.searchsorted(pages, heap.pages)]) for heap in heaps)
@@ -99,13 +125,35 @@ class Reader:
             visits.append(pages)
         return len(pages)
 
+    def route(self, slices: Sequence[AnySlice], cells: Sequence[Cell] = ()) -> Route[AnySlice]:
+        """The way to read the slices: through the ring where draws hold many of their pages."""
+        # Out-of-line values have no ring, and statements that fetch many must be cut smaller.
+        if self.table.toast_pages > self.table.pages and any(cell.detoasts for cell in cells):
+            return Route(list(slices))
+        return route_through(self.ring_of, slices)
+
     def read(self, label: str, slices: Sequence[Slice], cells: Sequence[Cell]) -> Reading:
         """The cells of every row in the slices, in order."""
-        parts = [reading for _, reading in self.read_parts(label, slices, cells, lambda r: r)]
-        return Reading(
-            joined([part.counts for part in parts]),
-            [joined([part.cells[i] for part in parts]) for i in range(len(cells))],
-        )
+        route = self.route(slices, cells)
+        if route.is_direct:
+            return _joined(self.read_parts(label, slices, cells, lambda r: r), len(cells))
+        return self._read_items(label, route, cells)
+
+    def _read_items(self, label: str, route: Route[Any], cells: Sequence[Cell]) -> Reading:
+        """A reading with a count for every item, be it a page or a position."""
+        by_row = any(isinstance(part, RowSlice) for part in route.slices)
+        asked = [*cells, POSITION] if by_row and POSITION not in cells else cells
+        parts = self.read_parts(label, route.slices, asked, lambda r: r)
+        if by_row:
+            at = asked.index(POSITION)
+            parts = [
+                (part, Reading(np.isin(part.items, r.cells[at]).astype(np.int64), r.cells))
+                for part, r in parts
+            ]
+        found = _joined(parts, len(cells))
+        if any(len(values) != found.counts.sum() for values in found.cells):
+            raise table_changed()  # rows came from pages that a draw should not hold
+        return Reading(*route.in_order(found.counts, found.cells))
 
     def read_parts(
         self,
@@ -137,9 +185,10 @@ class Reader:
     def find_rows(self, label: str, slices: Sequence[Slice]) -> list[RowSlice]:
         """The rows that the slices hold, as one slice for each heap that has any."""
         found: dict[Heap, list[Integers]] = defaultdict(list)
-        for part, positions in self.read_parts(label, slices, [POSITION], lambda r: r.cells[0]):
+        route = self.route(slices)
+        for part, positions in self.read_parts(label, route.slices, [POSITION], _first_cell):
             found[part.heap].append(positions)
-        rows = (RowSlice(heap, joined(positions)) for heap, positions in found.items())
+        rows = (RowSlice(heap, np.sort(joined(positions))) for heap, positions in found.items())
         return [part for part in rows if len(part.items)]
 
     def fetch_parts(
@@ -174,25 +223,24 @@ class Reader:
         items = locks = 0
         for whole in slices:
             for part in whole.split(most):
-                if group and (
-                    items + len(part.items) > most or locks + part.heap.locks > most_locks
-                ):
+                size = most if part.draw else len(part.items)
+                if group and (items + size > most or locks + part.heap.locks > most_locks):
                     yield group
                     group, items, locks = [], 0, 0
                 group.append(part)
-                items += len(part.items)
+                items += size
                 locks += part.heap.locks
         if group:
             yield group
 
     def _items_per_statement(self, slices: Sequence[Slice], cells: Sequence[Cell]) -> int:
-        total = sum(len(part.items) for part in slices)
+        total = sum(len(part.items) for part in slices if not part.draw)
         shares = 2 * self.snapshot.jobs if self.snapshot.jobs > 1 else 1
-        most: float = min(_MOST_ITEMS, max(_FEWEST_ITEMS_TO_SHARE, -(-total // shares)))
+        most: float = min(MOST_PAGES, max(_FEWEST_ITEMS_TO_SHARE, -(-total // shares)))
         if slices and isinstance(slices[0], PageSlice):
             most = min(most, _MOST_PAGE_CELLS / max(1, len(cells)))
         if any(cell.detoasts for cell in cells):
-            most = min(most, _MOST_ITEMS / (1 + self.table.toast_pages / max(1, self.table.pages)))
+            most = min(most, MOST_PAGES / (1 + self.table.toast_pages / max(1, self.table.pages)))
         if rate := self.snapshot.server.limits.page_rate:
             most = min(most, rate / 4)
         return max(1, int(most))

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from pgsample.errors import UnsupportedError, UsageError
 from pgsample.option_names import option
-from pgsample.postgres.catalog.tables import Column, Table
+from pgsample.postgres.catalog.tables import Column, Heap, Table
 from pgsample.postgres.connection.failures import naming_shard, vanished_as_changed
 from pgsample.postgres.connection.limits import Limits
 from pgsample.postgres.connection.server import connect
@@ -17,6 +17,7 @@ from pgsample.postgres.connection.sources import Source, TableName
 from pgsample.postgres.connection.workers import Workers
 from pgsample.postgres.heap.opening import read_on_servers
 from pgsample.postgres.heap.reader import AnySlice, Cell, Reader, Result
+from pgsample.postgres.heap.ring import Ring
 
 MAX_SHARDS = 256
 _SHARDS_READ_AT_ONCE = 16
@@ -65,6 +66,9 @@ class ShardedReader(Reader):
     @property
     def pages_read(self) -> int:
         return sum(shard.pages_read for shard in self.shards)
+
+    def ring_of(self, heap: Heap) -> Ring:
+        return self.shards[self._owners[heap]].ring_of(heap)
 
     def check_columns(self, columns: Sequence[Column]) -> None:
         for number, shard in enumerate(self.shards[1:], 2):

@@ -4,7 +4,7 @@ A row's position is one integer, page << 16 | offset, which sorts as its ctid do
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -12,14 +12,25 @@ import numpy as np
 from pgsample.arrays import Integers
 from pgsample.postgres.catalog.tables import Heap
 from pgsample.postgres.connection.session import Query, wire_array
+from pgsample.postgres.heap.system_sample import Draw
 
 OFFSET_BITS = 16
+# A statement holds its locks while it runs and its result in memory, so both are bounded.
+MOST_PAGES = 8192
 ON_PAGE = "ctid >= pgsample_page.low AND ctid <= pgsample_page.high"
+_DRAWN_COUNT = "int4send(upto - before)"
 _NO_INDEXES = {f"enable_{kind}scan": "off" for kind in ("index", "indexonly", "bitmap")}
 
 
 def tid_array(positions: Integers) -> object:
     return wire_array("tid", (">u4", positions >> OFFSET_BITS), (">u2", positions & 0xFFFF))
+
+
+def positions_from(data: bytes | None) -> Integers:
+    """The positions in a run of ctids, as tidsend writes them."""
+    parts = np.frombuffer(data or b"", np.dtype([("page", ">u4"), ("offset", ">u2")]))
+    positions: Integers = parts["page"].astype(np.int64) << OFFSET_BITS | parts["offset"]
+    return positions
 
 
 def page_bounds(query: Query, pages: Integers) -> str:
@@ -30,16 +41,21 @@ def page_bounds(query: Query, pages: Integers) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Slice:
-    """Whole pages or single rows of one heap; `items` ascend."""
+    """Whole pages or single rows of one heap; `items` ascend.
+
+    With a `draw` that holds all their pages, they are read through it, and so in one statement.
+    """
 
     heap: Heap
     items: Integers
+    draw: Draw | None = field(default=None, kw_only=True)
 
     @property
     def pages(self) -> Integers:
         return self.items
 
     def split(self, most: int) -> Iterator[Self]:
+        most = len(self.items) if self.draw else most
         for start in range(0, len(self.items), most):
             yield replace(self, items=self.items[start : start + most])
 
@@ -48,6 +64,7 @@ class Slice:
         if self.heap.bounds:
             # An index on the partition key could serve the bounds, and give rows in its own order.
             query.settings |= _NO_INDEXES
+        method = self.draw.sql if self.draw else method
         return f"FROM {self.heap.relation_sql}{method} WHERE {self.heap.condition}"
 
     def rows_sql(self, query: Query, select: str) -> str:
@@ -78,7 +95,7 @@ class RowSlice(Slice):
 class PageSlice(Slice):
     """Whole pages: `items` are page numbers."""
 
-    def each_page_sql(self, query: Query, select: str) -> str:
+    def _each_page_sql(self, query: Query, select: str) -> str:
         """A FROM clause that runs `select` on each page in turn.
 
         OFFSET 0 keeps this one range scan a page; as a plain join it would read the whole heap.
@@ -88,13 +105,50 @@ class PageSlice(Slice):
             f"LATERAL (SELECT {select} {self._source(query)} AND {ON_PAGE} OFFSET 0) AS found"
         )
 
+    def _drawn_pages_sql(self, query: Query, per_page: Sequence[str], cells: Sequence[str]) -> str:
+        """One row: each of `per_page` packed for the pages, then each cell for the rows.
+
+        `per_page` sees the ctids in the array `at`, and a page's as those after `before` up to
+        `upto`. Bisecting that array costs far less than sending a ctid for every row.
+        """
+        inner = "".join(f", string_agg({cell}, '') AS c{i}" for i, cell in enumerate(cells))
+        found = self.rows_sql(query, f"coalesce(array_agg(ctid), '{{}}') AS at{inner}")
+        packed = ", ".join(f"string_agg({sql}, '')" for sql in per_page)
+        return (
+            f"SELECT pages.*{''.join(f', c{i}' for i in range(len(cells)))} "
+            f"FROM ({found}) AS found, LATERAL (SELECT {packed} FROM ("
+            "SELECT width_bucket(low, at) AS before, width_bucket(high, at) AS upto "
+            f"FROM unnest({page_bounds(query, self.items)}) AS pgsample_page (low, high) OFFSET 0"
+            ") AS page) AS pages"
+        )
+
     def rows_sql(self, query: Query, select: str) -> str:
-        return f"SELECT found.* {self.each_page_sql(query, select)}"
+        if not self.draw:
+            return f"SELECT found.* {self._each_page_sql(query, select)}"
+        sql = f"SELECT {select} {self._source(query)}"
+        if len(self.items) == len(self.draw.pages):
+            return sql
+        is_wanted = np.isin(self.draw.pages, self.items, assume_unique=True)
+        changes = self.draw.pages[np.diff(is_wanted, prepend=False)]
+        edges = query.bind(tid_array(changes << OFFSET_BITS))
+        return f"{sql} AND width_bucket(ctid, {edges}) & 1 = 1"
+
+    def counting_sql(self, query: Query) -> str:
+        """One row: each page's count of rows, then the ctid of each page's last."""
+        if self.draw:
+            last = "tidsend(CASE WHEN upto > before THEN at[upto] ELSE '(0,0)' END)"
+            return self._drawn_pages_sql(query, [_DRAWN_COUNT, last], [])
+        return (
+            "SELECT string_agg(int4send(n), ''), string_agg(tidsend(coalesce(last, '(0,0)')), '') "
+            + self._each_page_sql(query, "count(*)::int4 AS n, max(ctid) AS last")
+        )
 
     def packed_sql(self, query: Query, cells: Sequence[str]) -> str:
+        if self.draw:
+            return self._drawn_pages_sql(query, [_DRAWN_COUNT], cells)
         inner = "".join(f", string_agg({cell}, '') AS c{i}" for i, cell in enumerate(cells))
         outer = "".join(f", string_agg(c{i}, '')" for i in range(len(cells)))
-        pages = self.each_page_sql(query, f"count(*)::int4 AS n{inner}")
+        pages = self._each_page_sql(query, f"count(*)::int4 AS n{inner}")
         return f"SELECT string_agg(int4send(n), ''){outer} {pages}"
 
 

@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.encoding import decoded, transfer_encoding
+from pgsample.postgres.connection.failures import table_changed
 from pgsample.postgres.connection.session import Query, Row
 from pgsample.postgres.heap.reader import Cell, Reader
-from pgsample.postgres.heap.slices import Slice
+from pgsample.postgres.heap.routes import Route
+from pgsample.postgres.heap.slices import RowSlice, Slice
 from pgsample.postgres.quoting import is_null, literal
 
 
@@ -42,5 +46,15 @@ def _read(
         return [None if data is None else decoded(data) for data in row[0]]
 
     cells = [Cell(text, detoasts=c.type.toastable, search_path=c.search_path) for c in columns]
-    parts = reader.fetch_parts("Fetching values", slices, select, decode, cells)
-    return [text for _, texts in parts for text in texts]
+    # Only for single rows is it known beforehand how the ring changes their order.
+    by_row = all(isinstance(part, RowSlice) for part in slices)
+    route = reader.route(slices, cells) if by_row else Route(list(slices))
+    parts = reader.fetch_parts("Fetching values", route.slices, select, decode, cells)
+    found = [text for _, texts in parts for text in texts]
+    if route.is_direct:
+        return found
+    rows, width = sum(len(part.items) for part in slices), len(columns)
+    if len(found) != rows * width:
+        raise table_changed()
+    starts = (route.items_in_order(np.arange(rows)) * width).tolist()
+    return [text for start in starts for text in found[start : start + width]]
