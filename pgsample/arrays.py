@@ -5,3 +5,18 @@ from numpy.typing import NDArray
 
 Integers = NDArray[np.int64]
 Reals = NDArray[np.float64]
+
+
+def places_in(ascending: Integers, values: Integers) -> tuple[Integers, NDArray[np.bool_]]:
+    """Where each value is, or would be, among the `ascending` ones, and whether it is there."""
+    places = np.searchsorted(ascending, values)
+    if not len(ascending):
+        return places, np.zeros(len(values), bool)
+    return places, ascending.take(places, mode="clip") == values
+
+
+def runs(starts: Integers, lengths: Integers) -> Integers:
+    """So many consecutive numbers from each start, end to end."""
+    numbers = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    numbers += np.arange(len(numbers))
+    return numbers

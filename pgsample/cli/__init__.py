@@ -31,6 +31,9 @@ def main() -> None:
             sys.exit(128 + signal.SIGTERM)
         raise
     except (PgsampleError, OSError, MemoryError) as error:
-        message = str(error) or "Out of memory; choose fewer columns or a lower --target."
+        message = str(error) or (
+            "pgsample ran out of memory on this machine; "
+            "ask for fewer rows or columns, or a lower --target."
+        )
         print(f"pgsample: {visible(message)}", file=sys.stderr)
         sys.exit(WRONG_USAGE if isinstance(error, UsageError) else FAILED)

@@ -114,7 +114,7 @@ def _bounds(reader: Reader, name: Any, wanted: int, size: int, seed: int) -> Bou
     reader = PortableReader(reader.snapshot, table)
     slices = sample_rows_of(reader, size, seed)
     rows = sum(len(part.items) for part in slices)
-    ranks = rank_values(reader, slices, rows, [column], skip_wide=False)[0] if rows else np.empty(0)
+    [ranks] = rank_values(reader, slices, rows, [column], skip_wide=False, may_fetch_text=True)
     valued = np.flatnonzero(ranks != UNRANKED)
     if not len(valued):
         raise UnsupportedError(

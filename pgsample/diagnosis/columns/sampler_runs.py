@@ -20,6 +20,7 @@ from pgsample.postgres.heap.reader import Reader
 
 _MOST_POOL_ROWS = 8_000_000
 _THREADS = 2
+_MOST_KEPT_CELLS = 32_000_000
 _MOST_CELLS = 12_000_000
 
 _Start = Callable[[Pool, Sequence[PooledColumn]], list[Callable[[], Runs]]]
@@ -73,12 +74,15 @@ def _sample(
     rng: np.random.Generator,
     start: _Start,
 ) -> tuple[dict[Column, DrawnColumn], float]:
-    size = reader.table.sample_size()
+    table, size = reader.table, reader.table.sample_size()
+    pool_pages = min(most_pages, defaults.PAGES)
+    pool_rows = table.expected_rows(max(pool_pages, size))
+    keep = columns if len(in_batches(columns, pool_rows, _MOST_KEPT_CELLS)) == 1 else ()
     pages = two_stage_pool(
-        reader, size, rng, pages=min(most_pages, defaults.PAGES), most_rows=_MOST_POOL_ROWS
+        reader, size, rng, pages=pool_pages, most_rows=_MOST_POOL_ROWS, keep=keep
     )
     # Drawn late: it may be one long scan, during which the first runs can be made.
-    uniform = cache(lambda: uniform_pool(reader, size, rng, pages))
+    uniform = cache(lambda: uniform_pool(reader, size, rng, pages, keep))
     sampled = {}
     uniform_runs: list[Callable[[], Runs]] = []
     for batch in in_batches(columns, max(pages.rows, POOL_SAMPLES * size), _MOST_CELLS):

@@ -17,7 +17,7 @@ from pgsample.estimation.distinct.page_plan import page_rounds
 from pgsample.estimation.distinct.sketch import sketch_count
 from pgsample.estimation.distinct.totals import estimate_total
 from pgsample.postgres.catalog.constraints import Constraints, read_constraints
-from pgsample.postgres.catalog.tables import Column, Table
+from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.heap.counts import count_distinct
 from pgsample.postgres.heap.identity import has_identity
 from pgsample.postgres.heap.reader import Reader
@@ -135,7 +135,7 @@ def _estimates(
         return estimate_distinct(sample)
 
     undecided = set(sharpenable)
-    for batch in in_batches(columns, _expected_rows(table, budget), _MOST_CELLS):
+    for batch in in_batches(columns, table.expected_rows(budget), _MOST_CELLS):
         for outcome in read_in_rounds(reader, batch, rounds, estimator, good_enough, in_doubt):
             column, found = outcome.column, outcome.estimate
             unread = table.pages - len(outcome.sample.pages)
@@ -152,8 +152,3 @@ def _estimates(
                 allowance -= share
             undecided.discard(column)
             yield outcome, count
-
-
-def _expected_rows(table: Table, pages: int) -> int:
-    rows = table.planner_rows or table.pages * table.max_rows_per_page / 2
-    return int(rows * min(1, pages / table.pages))

@@ -25,8 +25,13 @@ def draw_rounds(
     The rounds are those of `page_rounds`, with the first ones joined until there are
     `fewest_pages`. A heap's share of a round is drawn anew where the ring can read it, and only
     once the round is asked for. Reading each round once costs `budget` pages at most.
+    If the reader has kept enough pages, the rounds are spread over those and cost nothing.
     """
     table = reader.table
+    kept = _kept_pages(reader, budget, rng)
+    if len(kept):
+        rounds = [kept[ranks] for ranks in page_rounds(len(kept), budget, rng)]
+        return _with_first_of(fewest_pages, rounds)
     # Only reads by position reach every page in short statements.
     heaps = table.heaps if budget < table.pages else ()
     served = [
@@ -36,14 +41,35 @@ def draw_rounds(
         and reader.ring_of(heap).can_draw(heap, budget / table.pages)
     ]
     planned = list(page_rounds(table.pages, _pages_within(budget, table.pages, served), rng))
-    while len(planned) > 1 and len(planned[0]) < fewest_pages:
-        planned[:2] = [np.union1d(*planned[:2])]
+    planned = _with_first_of(fewest_pages, planned)
     if not served:
         return planned
     # A generator of their own, or later rounds would depend on what was drawn meanwhile.
     [rng] = rng.spawn(1)
     _round_up(reader, max(served, key=lambda heap: heap.pages), planned, rng)
     return _LazyRounds(_redrawn(reader, served, planned, budget, rng), len(planned))
+
+
+def _with_first_of(fewest_pages: int, rounds: list[Integers]) -> list[Integers]:
+    while len(rounds) > 1 and len(rounds[0]) < fewest_pages:
+        rounds[:2] = [np.union1d(*rounds[:2])]
+    return rounds
+
+
+def _kept_pages(reader: Reader, budget: int, rng: np.random.Generator) -> Integers:
+    """The uniform pages that the reader has in memory, if they fill the budget."""
+    heaps = [heap for heap in reader.table.heaps if heap.pages]
+    kept = [reader.kept_pages(heap) for heap in heaps]
+    if not kept or sum(map(len, kept)) < budget:
+        return joined([])
+    # A small heap's share was rounded up.
+    share = min(len(pages) / heap.pages for heap, pages in zip(heaps, kept, strict=True))
+    shares, start = [], 0
+    for heap, pages in zip(heaps, kept, strict=True):
+        count = min(len(pages), int(share * heap.pages + rng.random()))
+        shares.append(start + np.sort(rng.choice(pages, count, replace=False, shuffle=False)))
+        start += heap.pages
+    return joined(shares)
 
 
 def _pages_within(budget: int, total_pages: int, served: Sequence[Heap]) -> int:

@@ -9,10 +9,18 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from pgsample.diagnosis.samples.uniform import uniform_rows
+from pgsample.diagnosis.samples.uniform import (
+    has_ring,
+    highest_offset,
+    slots_worth_drawing,
+    uniform_pages,
+    uniform_rows,
+)
+from pgsample.postgres.catalog.tables import Column
+from pgsample.postgres.heap.codes import keep_codes
 from pgsample.postgres.heap.positions import CountedPages, count_rows, locate_through
 from pgsample.postgres.heap.reader import Reader, joined
-from pgsample.postgres.heap.slices import PageSlice, Slice
+from pgsample.postgres.heap.slices import Slice
 from pgsample.sampling.postgres.generators import GeneratorState, source_from, uniform
 from pgsample.sampling.postgres.repeats import PagePool, uniform_subset
 
@@ -24,7 +32,6 @@ _SMALLEST_UNIFORM_POOL = 30_000
 _MOST_KEPT_ROWS = 8_000_000
 _THINNED_SAMPLES = 10
 _SMALLEST_THINNED_POOL = 300_000
-_MOST_EXACT_PAGES = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,7 @@ class Pool:
     source: GeneratorState
     row_overlap: float = 0.0
     page_overlap: float = 0.0
-    last_offset: int = 0  # the highest on the pages read
+    last_offset: int | None = None  # the highest on the pages read, if those are enough to tell
     _kept: dict[int, list[Run]] = field(default_factory=dict, init=False)
     _drawing: threading.Lock = field(default_factory=threading.Lock, init=False)
 
@@ -78,21 +85,23 @@ def two_stage_pool(
     pages: int,
     most_rows: int,
     by_row: bool = False,
+    keep: Sequence[Column] = (),
 ) -> Pool:
     """A pool of about `pages` uniform pages, and never fewer than ANALYZE reads.
 
     A whole table of up to `most_rows` rows is kept whole. Otherwise a uniform subset of the pages'
     rows stands in for them, as a uniform sample of that is still a uniform sample of them all.
     With `by_row` the slices are always RowSlices.
+
+    Pages that pass through the ring are not cached, so the reader keeps their codes of the columns
+    to `keep`: for this pool, the uniform one and the real count.
     """
     table = reader.table
     pages = min(table.pages, max(pages, sample_size))
-    heaps = [heap for heap in table.heaps if heap.pages]
-    drawn = [
-        rng.choice(heap.pages, -(-pages * heap.pages // table.pages), replace=False, shuffle=False)
-        for heap in heaps
-    ]
-    page_slices = [PageSlice(heap, np.sort(at)) for heap, at in zip(heaps, drawn, strict=True)]
+    page_slices = uniform_pages(reader, pages, rng)
+    heaps = [part.heap for part in page_slices]
+    if keep and has_ring(reader, pages / max(1, table.pages)):
+        keep_codes(reader, "Reading samples", page_slices, keep)
     members = count_rows(reader, page_slices)
     live = kept = joined([member.counts for member in members])
     live_rows = int(live.sum())
@@ -107,7 +116,7 @@ def two_stage_pool(
     pool = PagePool(
         live_on_page=live,
         kept_on_page=kept,
-        member_starts=np.cumsum([0, *map(len, drawn)]),
+        member_starts=np.cumsum([0, *(len(part.items) for part in page_slices)]),
         member_pages=np.array([heap.pages for heap in heaps], np.int64),
         sample_size=sample_size,
     )
@@ -131,7 +140,7 @@ def two_stage_pool(
         source=source_from(rng),
         row_overlap=_overlap(sample_size, rows, live_rows),
         page_overlap=_overlap(sample_size, len(live), table.pages),
-        last_offset=max((int(member.last_offsets.max()) for member in members), default=0),
+        last_offset=highest_offset(members),
     )
 
 
@@ -140,12 +149,19 @@ def _row_count_variance(member: CountedPages) -> float:
     return float(member.counts.var()) * pages * (pages / len(member.counts) - 1)
 
 
-def uniform_pool(reader: Reader, sample_size: int, rng: np.random.Generator, pages: Pool) -> Pool:
+def uniform_pool(
+    reader: Reader,
+    sample_size: int,
+    rng: np.random.Generator,
+    pages: Pool,
+    keep: Sequence[Column] = (),
+) -> Pool:
     """A pool of rows drawn one by one. Thinning `pages` would keep their clustering."""
     pool = replace(pages, source=source_from(rng), row_overlap=0.0, page_overlap=0.0)
     if not pages.complete:
         size = max(POOL_SAMPLES * sample_size, _SMALLEST_UNIFORM_POOL)
-        slices = uniform_rows(reader, size, rng, pages.table_rows, _slots(reader, size, pages))
+        slots = slots_worth_drawing(reader, size, pages.table_rows, rng, pages.last_offset)
+        slices = uniform_rows(reader, size, rng, pages.table_rows, slots, keep)
         rows = sum(len(part.items) for part in slices)
         table_rows = rows if rows < size else max(rows, pages.table_rows)
         pool = replace(
@@ -162,16 +178,3 @@ def uniform_pool(reader: Reader, sample_size: int, rng: np.random.Generator, pag
         plain=pool.complete,
         draw=lambda source: (uniform_subset(source, sample_size, rows), total),
     )
-
-
-def _slots(reader: Reader, size: int, pages: Pool) -> int:
-    """The offsets to draw from: all that a page can have, unless that would read over 8 GB.
-
-    With five rows a page, 98% of such draws miss. Twice the highest offset on thousands of uniform
-    pages then stands in; a kind of page that none of them showed holds too few rows to matter.
-    """
-    table = reader.table
-    probes = size * table.max_rows_per_page * table.pages / max(pages.table_rows, 1)
-    if min(probes, table.pages) <= _MOST_EXACT_PAGES or not pages.last_offset:
-        return table.max_rows_per_page
-    return min(table.max_rows_per_page, 2 * pages.last_offset)

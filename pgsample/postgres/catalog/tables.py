@@ -133,6 +133,11 @@ class Table:
         """MaxHeapTuplesPerPage: a 24-byte page header, and 28 bytes for the smallest row."""
         return (self.block_size - 24) // 28
 
+    def expected_rows(self, pages: int) -> int:
+        """A guess at the rows on so many of its pages."""
+        rows = self.planner_rows or self.pages * self.max_rows_per_page / 2
+        return int(rows * min(1, pages / max(1, self.pages)))
+
     def without_children(self) -> "Table":
         return replace(self, inherited=False, heaps=self.heaps[:1], columns=self.own_columns)
 

@@ -11,6 +11,7 @@ from pgsample.option_names import option
 
 # undefined_table, undefined_column, invalid_schema_name
 _VANISHED_STATES = ("42P01", "42703", "3F000")
+_NO_MEMORY = ("out of memory", "cannot allocate memory")
 
 
 class RecoveryConflictError(IncompleteError):
@@ -60,6 +61,12 @@ def translated_error(
 ) -> PgsampleError:
     """What to tell the user about a failed statement."""
     state = error.sqlstate or ""
+    # libpq's own errors have no SQLSTATE, and it may drop the connection after this one.
+    if not state and any(words in str(error) for words in _NO_MEMORY):
+        return IncompleteError(
+            "pgsample ran out of memory on this machine, while the server did not fail; "
+            f"ask for fewer rows, or choose fewer columns with {option('columns')}."
+        )
     # A standby ends a conflicting session, and its last words may not reach us.
     ended = standby and connection_lost
     if ended or isinstance(error, pg.SerializationFailure | pg.DeadlockDetected):

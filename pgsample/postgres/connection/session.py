@@ -215,7 +215,13 @@ class Session:
         of any size never holds more locks than one statement needs.
         """
         self.pace(query.pages)
-        settings = dict(query.settings)
+        with self.holding_locks(query.settings):
+            return self.execute(query)
+
+    @contextmanager
+    def holding_locks(self, settings: dict[str, str]) -> Iterator[None]:
+        """Statements after `SAVEPOINT unlocked`, whose locks and settings last for the block."""
+        settings = dict(settings)
         left = self.seconds_left()
         if left < self.shared.limits.statement_timeout:
             own = int(settings.get("statement_timeout", 0)) / 1000 or left
@@ -228,7 +234,7 @@ class Session:
             )
             self.execute(config)
         try:
-            return self.execute(query)
+            yield
         finally:
             self._roll_back(b"ROLLBACK TO unlocked")
 

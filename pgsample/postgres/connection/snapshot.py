@@ -12,6 +12,7 @@ from pgsample.postgres.quoting import literal
 if TYPE_CHECKING:
     from pgsample.postgres.connection.server import Server
 
+Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 BEGIN_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -35,9 +36,15 @@ class Snapshot:
         self, label: str, queries: Sequence[Query], decode: Callable[[list[Row]], Result]
     ) -> list[Result]:
         """Each query's decoded rows, in order. `label` is what a progress display shows."""
+        return self.share_out(label, queries, lambda session, query: decode(session.fetch(query)))
+
+    def share_out(
+        self, label: str, tasks: Sequence[Task], work: Callable[[Session, Task], Result]
+    ) -> list[Result]:
+        """Each task's result, in order, from whichever of the snapshot's sessions is free."""
         return self._workers.map(
-            queries,
-            lambda session, query: decode(session.fetch(query)),
+            tasks,
+            work,
             jobs=self.jobs,
             sessions=lambda session, _: [session],
             progress=partial(self.server.show_progress, label),

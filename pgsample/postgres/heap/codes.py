@@ -60,6 +60,18 @@ def read_codes(
     return reading.counts, [codes[column] for column in columns]
 
 
+def keep_codes(
+    reader: Reader, label: str, slices: Sequence[Slice], columns: Sequence[Column]
+) -> None:
+    """Read in one pass what `read_codes` will ask of the slices, but for ranks."""
+    plain = {column: identity_cell(column) for column in columns}
+    marked = {c: _marking_wide(reader, c, plain[c]) for c in columns if can_be_too_wide(c)}
+    reader.keep(label, slices, [cell for cell in (plain | marked).values() if cell])
+    for column, marking in marked.items():
+        if cell := plain[column]:
+            reader.keep_as(cell, marking, unless=_WIDE_IDENTITY)
+
+
 _WIDE_IDENTITY = NULL_IDENTITY + 1
 
 

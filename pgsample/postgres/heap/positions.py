@@ -33,12 +33,16 @@ def count_rows(reader: Reader, slices: Sequence[PageSlice]) -> list[CountedPages
     def decode(row: Row) -> tuple[Integers, Integers]:
         return integers(row[0], 4), integers(row[1], POSITION.width) & 0xFFFF
 
-    route = reader.route(slices)
-    parts = reader.fetch_parts("Counting rows", route.slices, PageSlice.counting_sql, decode)
+    if reader.has_kept(slices, [POSITION]):
+        listing = reader.read("Counting rows", slices, [POSITION])
+        lasts = np.append(0, listing.cells[0] & 0xFFFF)[np.cumsum(listing.counts)]
+        found = [listing.counts, np.where(listing.counts > 0, lasts, 0)]
+    else:
+        route = reader.route(slices)
+        parts = reader.fetch_parts("Counting rows", route.slices, PageSlice.counting_sql, decode)
+        found = [route.items_in_order(joined([pair[i] for _, pair in parts])) for i in (0, 1)]
     cuts = np.cumsum([len(part.items) for part in slices])
-    counts, offsets = (
-        np.split(route.items_in_order(joined([pair[i] for _, pair in parts])), cuts) for i in (0, 1)
-    )
+    counts, offsets = (np.split(each, cuts) for each in found)
     return [CountedPages(*fields) for fields in zip(slices, counts, offsets, strict=False)]
 
 

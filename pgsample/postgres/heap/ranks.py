@@ -10,7 +10,7 @@ from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.failures import table_changed
 from pgsample.postgres.connection.session import Query, Row
 from pgsample.postgres.heap.reader import Cell, Reader, integers, settings_for
-from pgsample.postgres.heap.slices import RowSlice, Slice
+from pgsample.postgres.heap.slices import MOST_PAGES, RowSlice, Slice
 from pgsample.postgres.heap.storage import too_wide
 from pgsample.postgres.heap.values import read_texts
 from pgsample.postgres.quoting import is_null
@@ -28,11 +28,15 @@ def rank_values(
     *,
     skip_wide: bool,
     extra_values: Mapping[Column, Sequence[str]] | None = None,
+    may_fetch_text: bool = False,
 ) -> list[Integers]:
     """A rank for each of the `rows` rows in the slices, then for each extra value, given as text.
 
     Equal values share a rank, and ranks ascend with the values if the type has an order. NULL is
     UNRANKED, and with `skip_wide` so is a value that ANALYZE would find too wide to compare.
+
+    The server reads and sorts the rows in one statement. With `may_fetch_text`, many pages are
+    instead read in short ones, and their values are sent back to be sorted under no lock.
     """
     if not columns:
         return []
@@ -47,7 +51,12 @@ def rank_values(
     }
     listed = {column: (extra_values or {}).get(column, ()) for column in columns}
     jobs = reader.snapshot.jobs
-    if not slices or not within_lock_budget(reader.table, (part.heap for part in slices), jobs):
+    route = reader.route(slices, [Cell("", detoasts=c.type.toastable) for c in columns])
+    is_long = sum(len(part.draw.pages) for part in route.slices if part.draw) > MOST_PAGES
+    # Reading a value from text would run an untrusted domain's checks with this role's rights.
+    as_text = is_long and may_fetch_text and not any(c.type.untrusted_domain for c in columns)
+    heaps = (part.heap for part in slices)
+    if not slices or as_text or not within_lock_budget(reader.table, heaps, jobs):
         # One statement over so many partitions could exhaust the lock table that all sessions
         # share, so the values make the trip as text.
         return [
@@ -59,7 +68,6 @@ def rank_values(
     size = max(1, min(_MOST_COLUMNS, _MOST_CELLS // max(1, rows), -(-len(columns) // jobs)))
     count = -(-len(columns) // size)
     batches = [columns[start::count] for start in range(count)]
-    route = reader.route(slices, [Cell("", detoasts=c.type.toastable) for c in columns])
     # Rows of whole pages are not known beforehand, so the server tells how their order changed.
     asks_order = not route.is_direct and not isinstance(slices[0], RowSlice)
     queries = [

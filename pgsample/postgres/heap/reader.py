@@ -2,17 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
-from pgsample.arrays import Integers
+from pgsample.arrays import Integers, places_in
 from pgsample.postgres.catalog.locks import locks_per_batch
 from pgsample.postgres.catalog.tables import Column, Heap, Table
 from pgsample.postgres.connection.failures import table_changed
 from pgsample.postgres.connection.session import Query, Row
 from pgsample.postgres.connection.snapshot import Snapshot
+from pgsample.postgres.heap.kept import KeptRows, narrowed
 from pgsample.postgres.heap.ring import Ring
 from pgsample.postgres.heap.routes import Route, route_through
 from pgsample.postgres.heap.slices import MOST_PAGES, PageSlice, RowSlice, Slice, positions_from
@@ -56,11 +58,13 @@ def joined(arrays: Sequence[Integers]) -> Integers:
     return np.concatenate([np.empty(0, np.int64), *arrays])
 
 
-def _joined(parts: Sequence[tuple[Slice, Reading]], cells: int) -> Reading:
+def _joined(parts: Sequence[Reading], cells: int) -> Reading:
     """The parts' first cells, end to end. Each is taken out of its part, to free its memory."""
+    if len(parts) == 1:
+        return Reading(parts[0].counts, [parts[0].cells.pop(0) for _ in range(cells)])
     return Reading(
-        joined([reading.counts for _, reading in parts]),
-        [joined([reading.cells.pop(0) for _, reading in parts]) for _ in range(cells)],
+        joined([part.counts for part in parts]),
+        [joined([part.cells.pop(0) for part in parts]) for _ in range(cells)],
     )
 
 
@@ -86,11 +90,18 @@ class Reader:
         self.table = table
         self._touched: dict[Heap, list[Integers]] = defaultdict(list)
         self._ring = Ring(snapshot)
-        self._pages_through_ring = 0
+        self._kept: dict[Heap, list[KeptRows]] = defaultdict(list)
+        self.settings: dict[str, str] = {}  # for every statement that reads the table
+        self.pages_through_ring = 0
         self.pages_of_other_tables = 0
 
     def ring_of(self, heap: Heap) -> Ring:
         return self._ring
+
+    @contextmanager
+    def reader_of(self, heap: Heap) -> Iterator["Reader"]:
+        """The reader whose snapshot has the heap."""
+        yield self
 
     @property
     def pages_read(self) -> int:
@@ -101,7 +112,7 @@ class Reader:
         """
         return (
             self.pages_of_other_tables
-            + self._pages_through_ring
+            + self.pages_through_ring
             + sum(
                 int(np.count_nonzero(np.diff(np.sort(joined(visits)), prepend=-1)))
                 for visits in self._touched.values()
@@ -111,7 +122,7 @@ class Reader:
     def touch(self, part: Slice) -> int:
         """Record that a statement reads `part`; returns its pages."""
         if part.draw:
-            self._pages_through_ring += len(part.draw.pages)
+            self.pages_through_ring += len(part.draw.pages)
             return len(part.draw.pages)
         pages = part.pages
         heaps = self.table.heaps if part.heap.reads_siblings else [part.heap]
@@ -134,10 +145,69 @@ class Reader:
 
     def read(self, label: str, slices: Sequence[Slice], cells: Sequence[Cell]) -> Reading:
         """The cells of every row in the slices, in order."""
+        if self.has_kept(slices, cells):
+            return self._read_kept(label, slices, cells)
         route = self.route(slices, cells)
         if route.is_direct:
-            return _joined(self.read_parts(label, slices, cells, lambda r: r), len(cells))
+            parts = self.read_parts(label, slices, cells, lambda r: r)
+            return _joined([reading for _, reading in parts], len(cells))
         return self._read_items(label, route, cells)
+
+    def keep(self, label: str, slices: Sequence[Slice], cells: Sequence[Cell]) -> None:
+        """Read the cells, and serve later reads of them on these pages or rows from memory."""
+        cells = list(dict.fromkeys([POSITION, *cells]))
+        reading = self._read_kept(label, slices, cells)
+        items = np.cumsum([len(part.items) for part in slices])
+        cuts = np.append(0, np.cumsum(reading.counts))[items]
+        positions = np.split(reading.cells[0], cuts)
+        values = {cell.sql: np.split(narrowed(reading.cells.pop(0)), cuts) for cell in cells}
+        for at, part in enumerate(slices):
+            own = {sql: shares[at] for sql, shares in values.items()}
+            self._kept[part.heap].append(
+                KeptRows(part, positions[at], own | {POSITION.sql: positions[at]})
+            )
+
+    def keep_as(self, cell: Cell, kept: Cell, unless: int) -> None:
+        """Let a kept cell stand for another, wherever it never has the value `unless`."""
+        for layers in self._kept.values():
+            for rows in layers:
+                if kept.sql in rows.values and not (rows.values[kept.sql] == unless).any():
+                    rows.values[cell.sql] = rows.values[kept.sql]
+
+    def kept_pages(self, heap: Heap) -> Integers:
+        """The first whole pages of the heap that were kept."""
+        sources = (rows.source for rows in self._kept.get(heap, ()))
+        return next((each.items for each in sources if isinstance(each, PageSlice)), joined([]))
+
+    def has_kept(self, slices: Sequence[Slice], cells: Sequence[Cell]) -> bool:
+        """Whether memory may serve some of such a read."""
+        return bool(self._kept) and any(self._kept_for(part, cells) for part in slices)
+
+    def _kept_for(self, part: Slice, cells: Sequence[Cell]) -> list[KeptRows]:
+        layers = self._kept.get(part.heap, ()) if isinstance(part, PageSlice | RowSlice) else ()
+        return [rows for rows in layers if all(cell.sql in rows.values for cell in cells)]
+
+    def _read_kept(self, label: str, slices: Sequence[Slice], cells: Sequence[Cell]) -> Reading:
+        """A count for every item, and the cells: from memory if they are there."""
+        found, places, rest, rest_places, before = [], [], [], [], 0
+        for part in slices:
+            left = np.arange(len(part.items))
+            for rows in self._kept_for(part, cells):
+                is_held = rows.holds(replace(part, items=part.items[left]))
+                if is_held.any():
+                    held, left = left[is_held], left[~is_held]
+                    asked = replace(part, items=part.items[held])
+                    found.append(Reading(*rows.read(asked, [cell.sql for cell in cells])))
+                    places.append(before + held)
+            rest.append(replace(part, items=part.items[left]))
+            rest_places.append(before + left)
+            before += len(part.items)
+        if any(len(part.items) for part in rest):
+            found.append(self._read_items(label, self.route(rest, cells), cells))
+        whole, order = _joined(found, len(cells)), joined([*places, *rest_places])
+        if (np.diff(order) > 0).all():
+            return whole
+        return Reading(*Route([], order).in_order(whole.counts, whole.cells))
 
     def _read_items(self, label: str, route: Route[Any], cells: Sequence[Cell]) -> Reading:
         """A reading with a count for every item, be it a page or a position."""
@@ -147,10 +217,10 @@ class Reader:
         if by_row:
             at = asked.index(POSITION)
             parts = [
-                (part, Reading(np.isin(part.items, r.cells[at]).astype(np.int64), r.cells))
+                (part, Reading(places_in(r.cells[at], part.items)[1].astype(np.int64), r.cells))
                 for part, r in parts
             ]
-        found = _joined(parts, len(cells))
+        found = _joined([reading for _, reading in parts], len(cells))
         if any(len(values) != found.counts.sum() for values in found.cells):
             raise table_changed()  # rows came from pages that a draw should not hold
         return Reading(*route.in_order(found.counts, found.cells))
@@ -185,9 +255,13 @@ class Reader:
     def find_rows(self, label: str, slices: Sequence[Slice]) -> list[RowSlice]:
         """The rows that the slices hold, as one slice for each heap that has any."""
         found: dict[Heap, list[Integers]] = defaultdict(list)
-        route = self.route(slices)
-        for part, positions in self.read_parts(label, route.slices, [POSITION], _first_cell):
-            found[part.heap].append(positions)
+        if self.has_kept(slices, [POSITION]):
+            for part in slices:
+                found[part.heap] += self.read(label, [part], [POSITION]).cells
+        else:
+            route = self.route(slices)
+            for part, positions in self.read_parts(label, route.slices, [POSITION], _first_cell):
+                found[part.heap].append(positions)
         rows = (RowSlice(heap, np.sort(joined(positions))) for heap, positions in found.items())
         return [part for part in rows if len(part.items)]
 
@@ -203,7 +277,8 @@ class Reader:
         groups = list(self._statements(slices, cells))
         queries = []
         for group in groups:
-            query = Query(settings=settings_for(cells), pages=sum(map(self.touch, group)))
+            settings = settings_for(cells) | self.settings
+            query = Query(settings=settings, pages=sum(map(self.touch, group)))
             query.sql = " UNION ALL ".join(f"({select(part, query)})" for part in group)
             queries.append(query)
         results = self.snapshot.fetch_all(label, queries, lambda rows: list(map(decode, rows)))

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from pgsample.arrays import Integers
+from pgsample.arrays import Integers, places_in
 from pgsample.postgres.catalog.tables import Heap
 from pgsample.postgres.connection.session import Query, packaged_query
 from pgsample.postgres.connection.snapshot import Snapshot
@@ -62,10 +62,10 @@ class Ring:
 
     def are_few(self, pages: int) -> bool:
         """Whether so many pages are best read by position."""
-        return pages <= _ALWAYS_FEW_PAGES or pages <= self._few_pages
+        return pages <= _ALWAYS_FEW_PAGES or pages <= self.few_pages
 
     @property
-    def _few_pages(self) -> int:
+    def few_pages(self) -> int:
         return min(_FEW_PAGES, int(_FEW_PAGES_SHARE_OF_CACHE * self._cache_pages))
 
     def serves(self, heap: Heap) -> bool:
@@ -77,15 +77,34 @@ class Ring:
     def smallest_draw(self, heap: Heap) -> int:
         """A number of pages that hardly ever needs a percentage too low for the ring."""
         least = _ring_minimum(heap)
-        return max(math.ceil(least + 3 * math.sqrt(least)), min(_SMALLEST_DRAW, self._few_pages))
+        return max(math.ceil(least + 3 * math.sqrt(least)), min(_SMALLEST_DRAW, self.few_pages))
 
     def can_draw(self, heap: Heap, share: float) -> bool:
         """Whether that share of the heap's pages is worth reading through the ring."""
         return (
-            share < -math.expm1(-_MOST_PASSES)
+            _LEAST_PERCENT / 100 <= share < -math.expm1(-_MOST_PASSES)
             and self.serves(heap)
             and reads_to_find(share) * heap.pages >= self.smallest_draw(heap)
         )
+
+    def choose(
+        self, heap: Heap, count: int, rng: np.random.Generator, known: Integers | None = None
+    ) -> Integers:
+        """A uniform choice of `count` ascending pages, by draws where those are worthwhile.
+
+        It has as many as possible of the `known` pages, which must be a uniform choice themselves.
+        """
+        if known is None or not len(known):
+            if not self.can_draw(heap, count / heap.pages):
+                return np.sort(rng.choice(heap.pages, count, replace=False, shuffle=False))
+            known = np.empty(0, np.int64)
+        if count <= len(known):
+            return np.sort(rng.choice(known, count, replace=False, shuffle=False))
+        count -= len(known)
+        if self.can_draw(heap, count / (heap.pages - len(known))):
+            return np.union1d(known, self.draw(heap, count, rng, known)[0])
+        others = np.delete(np.arange(heap.pages), known)
+        return np.union1d(known, rng.choice(others, count, replace=False, shuffle=False))
 
     def draw(
         self,
@@ -125,11 +144,9 @@ class Ring:
         """The draws to read for the ascending `pages`, each with the pages that it is to give."""
 
         def places(draw: Draw) -> Integers:
-            at = np.minimum(np.searchsorted(pages, draw.pages), len(pages) - 1)
-            return np.compress(pages[at] == draw.pages, at)
+            at, is_wanted = places_in(pages, draw.pages)
+            return at[is_wanted]
 
-        if not len(pages):
-            return []
         found = [(draw, places(draw)) for draw in self.draws.get(heap, ())]
         found.sort(key=lambda pair: -len(pair[1]) / len(pair[0].pages))
         is_left, covering = np.ones(len(pages), bool), []

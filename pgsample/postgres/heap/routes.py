@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from pgsample.arrays import Integers
+from pgsample.arrays import Integers, runs
 from pgsample.postgres.catalog.tables import Heap
 from pgsample.postgres.heap.ring import Ring
 from pgsample.postgres.heap.slices import OFFSET_BITS, RangeSlice, RowSlice, Slice
@@ -38,13 +38,6 @@ class Route(Generic[AnySlice]):
         for at, values in enumerate(cells):
             cells[at] = _scattered(values, rows)
         return ordered, cells
-
-
-def runs(starts: Integers, lengths: Integers) -> Integers:
-    """So many consecutive numbers from each start, end to end."""
-    numbers = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-    numbers += np.arange(len(numbers))
-    return numbers
 
 
 def _scattered(values: Integers, places: Integers) -> Integers:

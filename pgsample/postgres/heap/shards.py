@@ -1,7 +1,7 @@
 """The same table on several servers, read as if each were a child of one parent."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from itertools import groupby
 
@@ -34,21 +34,7 @@ class PortableReader(Reader):
 
     def __init__(self, snapshot: Snapshot, table: Table, time_zone: str | None = None) -> None:
         super().__init__(snapshot, table)
-        self._settings = _PORTABLE | ({"TimeZone": time_zone} if time_zone else {})
-
-    def fetch_parts(
-        self,
-        label: str,
-        slices: Sequence[AnySlice],
-        select: Callable[[AnySlice, Query], str],
-        decode: Callable[[Row], Result],
-        cells: Sequence[Cell] = (),
-    ) -> list[tuple[AnySlice, Result]]:
-        def with_settings(part: AnySlice, query: Query) -> str:
-            query.settings |= self._settings
-            return select(part, query)
-
-        return super().fetch_parts(label, slices, with_settings, decode, cells)
+        self.settings = _PORTABLE | ({"TimeZone": time_zone} if time_zone else {})
 
 
 class ShardedReader(Reader):
@@ -70,6 +56,11 @@ class ShardedReader(Reader):
     def ring_of(self, heap: Heap) -> Ring:
         return self.shards[self._owners[heap]].ring_of(heap)
 
+    @contextmanager
+    def reader_of(self, heap: Heap) -> Iterator[Reader]:
+        with naming_shard(self._owners[heap], len(self.shards)), vanished_as_changed():
+            yield self.shards[self._owners[heap]]
+
     def check_columns(self, columns: Sequence[Column]) -> None:
         for number, shard in enumerate(self.shards[1:], 2):
             theirs = {column.name: _definition(column) for column in shard.table.columns}
@@ -89,9 +80,9 @@ class ShardedReader(Reader):
         cells: Sequence[Cell] = (),
     ) -> list[tuple[AnySlice, Result]]:
         def fetch(_: None, run: tuple[int, list[AnySlice]]) -> list[tuple[AnySlice, Result]]:
-            index, own = run
-            with naming_shard(index, len(self.shards)), vanished_as_changed():
-                return self.shards[index].fetch_parts(label, own, select, decode, cells)
+            own = run[1]
+            with self.reader_of(own[0].heap) as shard:
+                return shard.fetch_parts(label, own, select, decode, cells)
 
         runs = [(at, list(own)) for at, own in groupby(slices, lambda s: self._owners[s.heap])]
         # The connections belong to the shards, so a worker has none of its own.

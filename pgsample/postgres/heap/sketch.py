@@ -1,16 +1,19 @@
 """One scan that keeps each column's smallest hashes (Gibbons, 2001; Bar-Yossef et al., 2002)."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pgsample.arrays import Integers
-from pgsample.postgres.catalog.tables import Column
+from pgsample.postgres.catalog.tables import Column, Heap
 from pgsample.postgres.connection.session import Query, Row, wire_array
+from pgsample.postgres.heap.cursor_scan import SLOWEST_PAGE_RATE, CursorScan, Selection
 from pgsample.postgres.heap.identity import hash_sql
-from pgsample.postgres.heap.reader import Cell, Reader, integers, joined
-from pgsample.postgres.heap.slices import RangeSlice, locate
+from pgsample.postgres.heap.reader import Cell, Reader, integers, joined, settings_for
+from pgsample.postgres.heap.slices import RangeSlice, split_among
 
 # The count's standard error is 1 / sqrt(size): 1% at 95%.
 SKETCH_SIZE = 40_000
@@ -19,7 +22,11 @@ _LARGEST_RANGE_PAGES = 65_536
 _MOST_COLUMNS = 32
 # Past this share of rows, naming the known hashes is cheaper than receiving them again.
 _SHARE_WORTH_FILTERING = 0.1
+_SHARE_WORTH_FILTERING_ROWS = 0.005  # a cursor sends a row for each, which costs far more
 _ROWS_PER_PAGE_GUESS = 50
+_GROWTH = 8
+_SHARE_OF_FIRST_SCAN = 0.54
+_STEPS_ADDED_AT_ONCE = 200
 
 
 def smallest_hashes(reader: Reader, columns: Sequence[Column], seed: int) -> list[Integers]:
@@ -33,47 +40,126 @@ def smallest_hashes(reader: Reader, columns: Sequence[Column], seed: int) -> lis
         batch = columns[start : start + _MOST_COLUMNS]
         hashes = [f"({hash_sql(column)}) # {mask}" for column in batch]
         cells = [Cell("", 8, column.type.toastable, column.search_path) for column in batch]
-        kept = [joined([])] * len(batch)
-        for label, ranges in _page_ranges(reader):
-            select = partial(_select, hashes, kept)
-            parts = reader.fetch_parts(label, ranges, select, _decode, cells)
-            kept = [
-                _smallest(joined([before, *(found[i] for _, found in parts)]))
-                for i, before in enumerate(kept)
-            ]
-        sketches += kept
+        sketch = _Sketch(hashes, cells)
+        sketch.scan(reader)
+        sketches += sketch.kept
     return sketches
 
 
-def _page_ranges(reader: Reader) -> Iterator[tuple[str, list[RangeSlice]]]:
-    """Growing ranges of pages. Each is filtered by what the ones before it found."""
-    heaps, pages = reader.table.heaps, reader.table.pages
-    start, size = 0, _FIRST_RANGE_PAGES
-    while start < pages:
-        shares = locate(heaps, np.arange(start, min(start + size, pages)))
-        label = f"Scanning from page {start:,} of {pages:,}"
-        yield label, [RangeSlice(*share) for share in zip(heaps, shares, strict=True)]
-        start, size = start + size, min(4 * size, _LARGEST_RANGE_PAGES)
+class _Sketch:
+    """The smallest hashes so far. Each stretch of pages is filtered by what those before found."""
 
+    def __init__(self, hashes: Sequence[str], cells: Sequence[Cell]) -> None:
+        self.kept = [joined([])] * len(hashes)
+        self._columns = ", ".join(f"{sql} AS h{i}" for i, sql in enumerate(hashes))
+        self._cells = cells
+        self._adding = threading.Lock()
 
-def _select(hashes: Sequence[str], kept: Sequence[Integers], part: RangeSlice, query: Query) -> str:
-    aggregates = []
-    for i, known in enumerate(kept):
+    def scan(self, reader: Reader) -> None:
+        table, rate = reader.table, reader.snapshot.server.limits.page_rate
+        # Out-of-line values have no ring, and would make a cursor's steps long.
+        detoasts = table.toast_pages > table.pages and any(c.detoasts for c in self._cells)
+        has_cursor = not detoasts and (rate is None or rate >= SLOWEST_PAGE_RATE)
+        large = [heap for heap in table.heaps if has_cursor and reader.ring_of(heap).serves(heap)]
+        by_position = {heap: heap.pages for heap in table.heaps} | dict.fromkeys(large, 0)
+        if large:
+            by_position[large[0]] = reader.ring_of(large[0]).few_pages // 2
+        self._read_ranges(reader, {heap: range(pages) for heap, pages in by_position.items()})
+        done = sum(by_position.values())
+        for heap in large:
+            with reader.reader_of(heap) as owner:
+                for pages in _stages(range(by_position[heap], heap.pages), done):
+                    self._read_through_ring(owner, heap, pages)
+            done += heap.pages - by_position[heap]
+
+    def _read_ranges(self, reader: Reader, ranges: Mapping[Heap, range]) -> None:
+        sizes = list(map(len, ranges.values()))
+        start, size, pages = 0, _FIRST_RANGE_PAGES, sum(sizes)
+        while start < pages:
+            shares = split_among(sizes, np.arange(start, min(start + size, pages)))
+            slices = [
+                RangeSlice(heap, own.start + share)
+                for (heap, own), share in zip(ranges.items(), shares, strict=True)
+            ]
+            label = f"Scanning from page {start:,} of {pages:,}"
+            parts = reader.fetch_parts(label, slices, self._select, _decode, self._cells)
+            self._add([joined([found[i] for _, found in parts]) for i in range(len(self.kept))])
+            start, size = start + size, min(4 * size, _LARGEST_RANGE_PAGES)
+
+    def _read_through_ring(self, reader: Reader, heap: Heap, pages: range) -> None:
+        query = Query(settings=settings_for(self._cells) | reader.settings)
+        tests = [
+            self._test(i, len(pages), query, _SHARE_WORTH_FILTERING_ROWS) for i in self._numbers
+        ]
+        items = " || ".join(
+            f"CASE WHEN {test} THEN '\\x{i:02x}'::bytea || int8send(h{i}) ELSE '' END"
+            for i, test in enumerate(tests)
+        )
+        selection = Selection(query, self._columns, " OR ".join(tests), items)
+        waiting: list[NDArray[np.void]] = []
+
+        def receive(found: NDArray[np.void]) -> None:
+            with self._adding:
+                waiting.append(found)
+                if len(waiting) >= _STEPS_ADDED_AT_ONCE:
+                    self._add_items(waiting)
+
+        # A second scan must first pass over the pages of the first, which costs less than hashing.
+        is_shared = reader.snapshot.jobs > 1 and not reader.snapshot.server.limits.page_rate
+        cut = round(_SHARE_OF_FIRST_SCAN * len(pages)) if is_shared else 0
+        scans = [
+            CursorScan(heap, own, selection, receive) for own in (pages[cut:], pages[:cut]) if own
+        ]
+        label = f"Scanning {heap.name} from page {pages.start:,} of {heap.pages:,}"
+        reader.snapshot.share_out(label, scans, lambda session, scan: scan.run(session))
+        self._add_items(waiting)
+        for scan in scans:
+            reader.pages_through_ring += scan.pages_read
+            self._read_ranges(reader, {heap: scan.pages_left})
+
+    @property
+    def _numbers(self) -> range:
+        return range(len(self.kept))
+
+    def _add(self, found: Sequence[Integers]) -> None:
+        self.kept = [_smallest(joined(pair)) for pair in zip(self.kept, found, strict=True)]
+
+    def _add_items(self, waiting: list[NDArray[np.void]]) -> None:
+        if waiting:
+            items = np.concatenate(waiting)
+            self._add([items["value"][items["number"] == i] for i in self._numbers])
+            waiting.clear()
+
+    def _test(self, i: int, pages: int, query: Query, share_worth_filtering: float) -> str:
+        """SQL for whether a row's hash may be new to the sketch."""
+        known = self.kept[i]
         is_full = len(known) == SKETCH_SIZE
-        tests = [f"h{i} < {known[-1]}"] if is_full else []
+        test = f"h{i} < {known[-1]}" if is_full else f"h{i} IS NOT NULL"
         passing = float(known[-1]) / 2**64 + 0.5 if is_full else 1.0
-        rows = len(part.items) * _ROWS_PER_PAGE_GUESS
-        if passing > _SHARE_WORTH_FILTERING and 0 < 2 * len(known) < rows * passing:
+        rows = pages * _ROWS_PER_PAGE_GUESS
+        if passing > share_worth_filtering and 0 < 2 * len(known) < rows * passing:
             # Version 14 looks a list up by hash only in this form, not as <> ALL.
-            tests.append(
-                f"(h{i} = ANY ({query.bind(wire_array('int8', ('>i8', known)))})) IS FALSE"
-            )
-        condition = f" FILTER (WHERE {' AND '.join(tests)})" if tests else ""
-        aggregates.append(f"string_agg(int8send(h{i}), ''){condition}")
-    select = ", ".join(f"{sql} AS h{i}" for i, sql in enumerate(hashes))
-    return (
-        f"SELECT {', '.join(aggregates)} FROM ({part.rows_sql(query, select)} OFFSET 0) AS hashed"
-    )
+            listed = f"(h{i} = ANY ({query.bind(wire_array('int8', ('>i8', known)))})) IS FALSE"
+            return f"{test} AND {listed}" if is_full else listed
+        return test
+
+    def _select(self, part: RangeSlice, query: Query) -> str:
+        aggregates = ", ".join(
+            f"string_agg(int8send(h{i}), '') "
+            f"FILTER (WHERE {self._test(i, len(part.items), query, _SHARE_WORTH_FILTERING)})"
+            for i in self._numbers
+        )
+        return (
+            f"SELECT {aggregates} FROM ({part.rows_sql(query, self._columns)} OFFSET 0) AS hashed"
+        )
+
+
+def _stages(pages: range, pages_before: int) -> Iterator[range]:
+    """Growing stretches. A cursor's filter is fixed, so each gets a new one."""
+    ends = [len(pages)]
+    while ends[0] > 2 * _GROWTH * max(pages_before, 1):
+        ends.insert(0, ends[0] // _GROWTH)
+    return (pages[start:end] for start, end in pairwise([0, *ends]))
 
 
 def _decode(row: Row) -> list[Integers]:

@@ -59,12 +59,12 @@ class Slice:
         for start in range(0, len(self.items), most):
             yield replace(self, items=self.items[start : start + most])
 
-    def _source(self, query: Query, method: str = "") -> str:
+    def _source(self, query: Query) -> str:
         """FROM and WHERE, for further conditions to follow."""
         if self.heap.bounds:
             # An index on the partition key could serve the bounds, and give rows in its own order.
             query.settings |= _NO_INDEXES
-        method = self.draw.sql if self.draw else method
+        method = self.draw.sql if self.draw else ""
         return f"FROM {self.heap.relation_sql}{method} WHERE {self.heap.condition}"
 
     def rows_sql(self, query: Query, select: str) -> str:
@@ -164,26 +164,15 @@ class RangeSlice(Slice):
 
 @dataclass(frozen=True, eq=False)
 class BernoulliSlice(RangeSlice):
-    """Each row of the heap, independently with chance `fraction`.
-
-    TABLESAMPLE spares the server's cache by reading through a ring buffer, but it cannot start in
-    the middle of a heap, so it serves only where one statement may read all of it.
-    """
+    """Each row of a run of pages, independently with chance `fraction`."""
 
     fraction: float = 1.0
     seed: int = 0
-    in_one_pass: bool = True
-
-    def split(self, most: int) -> Iterator[Self]:
-        return super().split(max(1, len(self.items)) if self.in_one_pass else most)
 
     def rows_sql(self, query: Query, select: str) -> str:
-        if not self.in_one_pass:
-            cutoff = min(round(self.fraction * 2**64), 2**64 - 1) - 2**63
-            coin = f"hashtidextended(ctid, {self.seed}) <= {cutoff}"
-            return f"{super().rows_sql(query, select)} AND {coin}"
-        method = f" TABLESAMPLE BERNOULLI ({100 * self.fraction:.9g}) REPEATABLE ({self.seed})"
-        return f"SELECT {select} {self._source(query, method)}"
+        cutoff = min(round(self.fraction * 2**64), 2**64 - 1) - 2**63
+        coin = f"hashtidextended(ctid, {self.seed}) <= {cutoff}"
+        return f"{super().rows_sql(query, select)} AND {coin}"
 
 
 def all_pages_of(heaps: Sequence[Heap]) -> list[PageSlice]:
