@@ -85,21 +85,25 @@ def emit(
     """Render what `work` returns, with any further `options` of `render`, and return it."""
     from pgsample.output.render import render
 
-    on_terminal = path is None and sys.stdout.isatty()
-    colour = on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    width = shutil.get_terminal_size().columns if on_terminal else 100
     result = None
     try:
         with destination(path) as stream:
             result = work()
             clear_progress()
-            text = render(result, format, colour=colour, width=width, **options(result))
+            text = render(result, format, **terminal_options(path), **options(result))
             stream.write(text.encode())
     except OSError as error:
         if result is None:
             raise
         raise cannot_write(path, error) from None
     return result
+
+
+def terminal_options(path: Path | None) -> dict[str, Any]:
+    """The `colour` and `width` of `render` that suit where the output goes."""
+    on_terminal = path is None and sys.stdout.isatty()
+    colour = on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return {"colour": colour, "width": shutil.get_terminal_size().columns if on_terminal else 100}
 
 
 def cannot_write(path: Path | None, error: OSError) -> PgsampleError:

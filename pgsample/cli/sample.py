@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-import pgsample
 from pgsample.cli import options
-from pgsample.cli.emit import cannot_write, destination, emit
+from pgsample.cli.emit import cannot_write, destination, terminal_options
 from pgsample.cli.options import with_flags
+from pgsample.cli.progress import clear_progress
 from pgsample.errors import UsageError
 
 
@@ -86,17 +86,21 @@ def sample(
     for_lines = {"--lines": lines, "-z": zero}
     if table is not None:
         _refuse({"FILE": files, "--shuffle": shuffle, **for_lines, **for_records}, "with --table")
+        from pgsample.commands.sample import sample_in_parts
+        from pgsample.postgres.connection.limits import Limits
+
         chosen: Any = (method or Method.uniform).value
         _emit_rows(
-            lambda: pgsample.sample_table(
+            lambda receive: sample_in_parts(
                 dsn,
                 table,
                 size,
-                columns=column,
-                method=chosen,
-                generated=format != "copy",
-                seed=seed,
-                **keywords,
+                receive,
+                column,
+                chosen,
+                format != "copy",
+                seed,
+                Limits(**keywords),
             ),
             format,
             output,
@@ -149,9 +153,25 @@ def _refuse(flags: dict[str, Any], where: str) -> None:
             raise UsageError(f"{name} cannot be used {where}; see pgsample sample --help.")
 
 
-def _emit_rows(work: Callable[[], Any], format: str, output: Path | None) -> None:
+def _emit_rows(work: Callable[[Any], Any], format: str, output: Path | None) -> None:
+    """Write the parts that `work` gives to its argument, and then the one that it returns."""
+    from pgsample.output.sample_parts import WHOLE_FORMATS, render_part
     from pgsample.output.wording import pages_read
 
-    result = emit(work, format, output)
+    has_begun = False
+
+    def write(part: Any) -> None:
+        nonlocal has_begun
+        has_begun = True
+        clear_progress()
+        stream.write(render_part(part, format, **terminal_options(output)).encode())
+
+    try:
+        with destination(output) as stream:
+            last = work(None if format in WHOLE_FORMATS else write)
+            write(last)
+    except OSError as error:
+        raise cannot_write(output, error) if has_begun else error from None
+    result = last.sample
     if format in ("csv", "copy"):  # nothing but rows, so the seed would be lost
         print(pages_read(result.pages_read, result.pages, result.seed), file=sys.stderr)

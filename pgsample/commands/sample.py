@@ -1,20 +1,20 @@
 """`sample --table`: rows of a table, or of all its shards."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Unpack, get_args
 
 from pgsample.arguments import as_list, choose_seed, whole_number
 from pgsample.diagnosis.distinct.shards import Sources, read_shards
 from pgsample.diagnosis.samples.table_rows import MAX_ROWS, Method, sample_rows_of
-from pgsample.errors import UsageError
+from pgsample.errors import IncompleteError, UsageError
 from pgsample.option_names import option
 from pgsample.postgres.catalog.selection import ColumnNames, choose_columns
-from pgsample.postgres.connection.failures import table_changed
 from pgsample.postgres.connection.limits import LimitOptions, Limits
 from pgsample.postgres.connection.sources import TableName
 from pgsample.postgres.heap.reader import Reader
 from pgsample.postgres.heap.shards import PortableReader, ShardedReader
-from pgsample.postgres.heap.values import read_text_rows
+from pgsample.postgres.heap.values import read_text_parts
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,25 @@ class TableSample:
     rows: tuple[tuple[str | None, ...], ...]
 
 
+@dataclass(frozen=True)
+class SamplePart:
+    """A sample that holds only some consecutive rows of `all_rows`, and the pages read so far."""
+
+    command: ClassVar[str] = "sample"
+
+    sample: TableSample
+    rows_before: int
+    all_rows: int
+
+    @property
+    def is_first(self) -> bool:
+        return not self.rows_before
+
+    @property
+    def is_last(self) -> bool:
+        return self.rows_before + len(self.sample.rows) >= self.all_rows
+
+
 def sample_table(
     source: Sources,
     table: TableName,
@@ -60,12 +79,37 @@ def sample_table(
     pages, then k of their rows. It reads fewer pages, but favours rows that share a page.
     `generated=False` leaves out generated columns, which COPY refuses, unless they are named.
     """
+    return sample_in_parts(
+        source, table, k, None, columns, method, generated, seed, Limits(**limits)
+    ).sample
+
+
+def sample_in_parts(
+    source: Sources,
+    table: TableName,
+    k: int,
+    receive: Callable[[SamplePart], None] | None,
+    columns: ColumnNames,
+    method: Method,
+    generated: bool,
+    seed: int | None,
+    limits: Limits,
+) -> SamplePart:
+    """`sample_table`, but all parts of a large sample except the last go to `receive`, if given."""
     k, seed = whole_number(option("k", flag="-n"), k, 0, MAX_ROWS), choose_seed(seed)
     if method not in get_args(Method):
         raise UsageError(f"{option('method')} must be uniform or two-stage, not {method!r}.")
     names = as_list(columns)
 
-    def work(reader: Reader) -> TableSample:
+    has_begun = False
+
+    def work(reader: Reader) -> SamplePart:
+        nonlocal has_begun
+        if has_begun:
+            raise IncompleteError(
+                "The standby cancelled the read after part of the sample was written; "
+                "run the command again, or turn on hot_standby_feedback."
+            )
         chosen = choose_columns(reader.table, names)
         if not (generated or names):
             chosen = [column for column in chosen if not column.generated]
@@ -74,17 +118,22 @@ def sample_table(
         else:
             reader = PortableReader(reader.snapshot, reader.table)
         slices = sample_rows_of(reader, k, seed, method)
-        rows = read_text_rows(reader, slices, chosen)
-        if chosen and len(rows) != sum(len(part.items) for part in slices):
-            raise table_changed()
-        return TableSample(
-            table=reader.table.display_name,
-            seed=seed,
-            method=method,
-            pages=reader.table.pages,
-            pages_read=reader.pages_read,
-            columns=tuple(column.name for column in chosen),
-            rows=tuple(rows),
-        )
+        all_rows = sum(len(part.items) for part in slices) if chosen else 0
+        before = 0
+        for rows in read_text_parts(reader, slices, chosen, in_one=receive is None):
+            sample = TableSample(
+                table=reader.table.display_name,
+                seed=seed,
+                method=method,
+                pages=reader.table.pages,
+                pages_read=reader.pages_read,
+                columns=tuple(column.name for column in chosen),
+                rows=tuple(rows),
+            )
+            part, before = SamplePart(sample, before, all_rows), before + len(rows)
+            if receive and not part.is_last:
+                has_begun = True
+                receive(part)
+        return part
 
-    return read_shards(source, table, work, Limits(**limits))
+    return read_shards(source, table, work, limits)

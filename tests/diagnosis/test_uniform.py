@@ -57,11 +57,8 @@ def joint_p_value(db, draw):
     return on_table(db, "seven", audit)
 
 
-@pytest.mark.parametrize(
-    ("threshold", "one_pass"), [(0, 99), (0, 0), (1000, 0)], ids=["scan", "scan in chunks", "probe"]
-)
-def test_every_subset_is_equally_likely(tables, monkeypatch, threshold, one_pass):
-    monkeypatch.setattr(uniform, "_MOST_PAGES_IN_ONE_PASS", one_pass)
+@pytest.mark.parametrize("threshold", [0, 1000], ids=["scan", "probe"])
+def test_every_subset_is_equally_likely(tables, monkeypatch, threshold):
     monkeypatch.setattr(uniform, "_PROBES_PER_PAGE_WORTH_A_SCAN", threshold)
     # The row count is overstated, so that many draws need a second attempt.
     assert joint_p_value(tables, lambda r, k, rng: uniform.uniform_rows(r, k, rng, 60)) > 0.001

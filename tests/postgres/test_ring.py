@@ -1,16 +1,24 @@
 """Reading through the server's ring, on a cluster whose cache is small beside the tables."""
 
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
+import psycopg
 import pytest
 from scipy import stats
 
 import pgsample
+from pgsample.diagnosis.samples import uniform
 from pgsample.diagnosis.samples.page_draws import draw_rounds
-from pgsample.postgres.heap import system_sample
-from pgsample.postgres.heap.codes import read_codes
+from pgsample.postgres.connection.session import Query
+from pgsample.postgres.heap import cursor_scan, system_sample
+from pgsample.postgres.heap.codes import keep_codes, read_codes
 from pgsample.postgres.heap.positions import count_rows
 from pgsample.postgres.heap.ranks import rank_values
 from pgsample.postgres.heap.reader import POSITION, Reader
+from pgsample.postgres.heap.ring import Ring
 from pgsample.postgres.heap.slices import MOST_PAGES, RowSlice, pages_at
 from pgsample.postgres.heap.values import read_text_rows
 from tests.fix_server import Cluster
@@ -28,6 +36,7 @@ def tables(bindir):
     ):
         db.execute("""
             CREATE EXTENSION pg_buffercache;
+            CREATE EXTENSION pg_prewarm;
             CREATE TABLE big (id int, day int, label text, pad char(90)) WITH (fillfactor = 10);
             INSERT INTO big SELECT n, n / 50, 'v' || n::int8 * 7919 % 30011, ''
             FROM generate_series(0, 99999) n;
@@ -56,12 +65,15 @@ def test_the_pages_of_a_sample_are_predicted(tables, seed, percent):
 
 @pytest.mark.parametrize("name", ["big", "tree"])
 @pytest.mark.parametrize("step", [1, 3])
-def test_the_ring_gives_what_positions_give(tables, name, step):
+@pytest.mark.parametrize("kept", [False, True])
+def test_the_ring_gives_what_positions_give(tables, name, step, kept):
     with opened(tables.dsn, name) as reader:
         table = reader.table
         pages = np.sort(np.concatenate(draw_rounds(reader, 5000, np.random.default_rng(1))))[::step]
         slices, columns = pages_at(table.heaps, pages), table.columns[:3]
         assert sum(bool(part.draw) for part in reader.route(slices).slices) > 2
+        if kept:
+            keep_codes(reader, "", pages_at(table.heaps, pages[::2]), columns)
 
         def everything(reader):
             counts, codes = read_codes(reader, "", slices, columns)
@@ -74,6 +86,7 @@ def test_the_ring_gives_what_positions_give(tables, name, step):
                 [(each.counts, each.last_offsets) for each in count_rows(reader, slices)],
                 [part.items for part in rows],
                 reader.read("", slots, [POSITION]).cells,
+                [each.values for each in read_codes(reader, "", some, columns)[1]],
                 rank_values(reader, slices, counts.sum(), columns, skip_wide=False),
                 rank_values(
                     reader, some, sum(len(p.items) for p in some), columns, skip_wide=False
@@ -122,3 +135,153 @@ def test_a_server_that_samples_other_pages_is_read_by_position(tables, monkeypat
     )
     with opened(tables.dsn, "big") as reader:
         assert not reader.ring_of(reader.table.heaps[0]).serves(reader.table.heaps[0])
+
+
+def test_kept_pages_serve_the_real_count(tables):
+    with opened(tables.dsn, "tree") as reader:
+        table, rng = reader.table, np.random.default_rng(2)
+        keep_codes(reader, "", uniform.uniform_pages(reader, 3000, rng), table.columns)
+        before = reader.pages_read
+        pages = np.concatenate(draw_rounds(reader, 3000, rng))
+        counts, _ = read_codes(reader, "", pages_at(table.heaps, np.unique(pages)), table.columns)
+        assert (len(counts), reader.pages_read) == (3000, before)
+
+
+def test_a_row_sample_through_the_ring_is_uniform(tables):
+    """Rows must come from each offset, heap and kind of page as often as independent ones would."""
+    runs, size = 25, 3000
+    every = np.array([id for (id,) in tables.rows("SELECT id FROM tree")])
+    with opened(tables.dsn, "tree") as reader:
+        rng, samples = np.random.default_rng(3), []
+        for _ in range(runs):
+            own = Reader(reader.snapshot, reader.table)
+            keep_codes(own, "", uniform.uniform_pages(own, 1000, rng), own.table.columns[:1])
+            rows = uniform.uniform_rows(own, size, rng, len(every), 5, own.table.columns[:1])
+            assert own.pages_through_ring > 2000
+            samples.append(read_codes(own, "", rows, own.table.columns[:1])[1][0].values)
+    drawn = np.concatenate(samples)
+    fill = np.bincount(every // 5)
+    for kind in (lambda ids: ids % 5, lambda ids: ids // 500, lambda ids: fill[ids // 5] - 4):
+        expected = np.bincount(kind(every)) * len(drawn) / len(every)
+        assert stats.chisquare(np.bincount(kind(drawn)), expected).pvalue > 0.001
+
+    def pairs(ids):
+        on_page = np.bincount(ids // 5)
+        return (on_page * (on_page - 1) // 2).sum()
+
+    expected = runs * pairs(every) * (size / len(every)) ** 2
+    assert abs(sum(map(pairs, samples)) - expected) < 4 * expected**0.5
+
+
+def test_offsets_are_bounded_only_where_that_saves_much(tables, monkeypatch):
+    monkeypatch.setattr(uniform, "_PAGES_FOR_A_BOUND", 2000)
+    with opened(tables.dsn, "big") as reader:
+        rng = np.random.default_rng(1)
+        slots = [uniform.slots_worth_drawing(reader, size, 90_000, rng) for size in (20, 2000)]
+    assert slots == [291, 5]
+
+
+COMMANDS = {
+    "distinct": lambda dsn, **more: pgsample.distinct(dsn, "big", pages=6000, seed=1, **more),
+    "sketch": lambda dsn, **more: pgsample.distinct(dsn, "big", truth="sketch", seed=1, **more),
+    "report": lambda dsn, **more: pgsample.report(
+        dsn, "big", target=10, pages=3000, runs=11, seed=1, **more
+    ),
+    "sample": lambda dsn, **more: pgsample.sample_table(dsn, "big", 3000, seed=1, **more),
+    "two-stage": lambda dsn: pgsample.sample_table(dsn, "big", 3000, method="two-stage", seed=1),
+    "bounds": lambda dsn: pgsample.bounds(dsn, "big", "label", 4, sample_rows=9000, seed=1),
+}
+
+
+def cached_pages(db):
+    return db.value(
+        "SELECT count(*) FROM pg_buffercache WHERE relfilenode = pg_relation_filenode('big')"
+    )
+
+
+def evict(db):
+    """From the server's cache, and as far as it will let us from the operating system's."""
+    while cached_pages(db):
+        db.execute("SELECT pg_prewarm('a'), pg_prewarm('c')")
+    if hasattr(os, "posix_fadvise"):
+        path = db.cluster.data_folder / db.value("SELECT pg_relation_filepath('big')")
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_commands_spare_the_cache_and_count_what_they_read(tables, monkeypatch, name):
+    monkeypatch.setattr(uniform, "_PAGES_FOR_A_BOUND", 3000)
+    evict(tables)
+    with psycopg.connect(tables.dsn, autocommit=True) as lent:
+        result = COMMANDS[name](lent)
+    assert cached_pages(tables) < CACHE_PAGES / 4 < result.pages_read / 3
+    assert result == COMMANDS[name](tables.dsn) or name == "sketch"
+
+
+def test_pages_read_is_the_servers_own_count(tables):
+    evict(tables)
+    with opened(tables.dsn, "big") as reader:
+        counter = Query("SELECT pg_stat_get_xact_blocks_fetched('public.big'::regclass)")
+        for pages in draw_rounds(reader, 9000, np.random.default_rng(1)):
+            count_rows(reader, pages_at(reader.table.heaps, pages))
+        assert reader.snapshot.fetch(counter) == [(reader.pages_read,)]
+
+
+def sketched(result):
+    return {column.name: column.distinct.estimate for column in result.columns}
+
+
+@pytest.fixture(scope="module")
+def sketch_by_position(tables):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Ring, "serves", lambda ring, heap: False)
+        counts = sketched(COMMANDS["sketch"](tables.dsn))
+    assert counts["label"] == tables.value("SELECT count(DISTINCT label) FROM big")
+    return counts
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_the_cursor_gives_the_same_sketch(tables, sketch_by_position, jobs):
+    assert sketched(COMMANDS["sketch"](tables.dsn, jobs=jobs)) == sketch_by_position
+
+
+def test_a_sketch_whose_steps_are_too_slow_goes_on_by_position(
+    tables, sketch_by_position, monkeypatch, caplog
+):
+    monkeypatch.setattr(cursor_scan, "_LONGEST_STEP", 0.002)
+    monkeypatch.setattr(cursor_scan, "_FEWEST_ROWS_A_STEP", 100_000)
+    caplog.set_level("INFO", "pgsample")
+    assert sketched(COMMANDS["sketch"](tables.dsn)) == sketch_by_position
+    assert "took too long" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "page_rate"),
+    [("sketch", None), ("sketch", 8000), ("distinct", 2000), ("sample", 8000)],
+)
+def test_a_queued_alter_waits_under_two_seconds(tables, sketch_by_position, name, page_rate):
+    evict(tables)
+    waits = []
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(COMMANDS[name], tables.dsn, page_rate=page_rate)
+        while not running.done():
+            start = time.monotonic()
+            tables.execute("ALTER TABLE big ALTER id SET DEFAULT 0")
+            waits.append(time.monotonic() - start)
+            time.sleep(0.9 if page_rate else 0.05)
+    assert max(waits) < 2
+    assert name != "sketch" or sketched(running.result()) == sketch_by_position
+    assert running.result().pages_read
+
+
+def test_a_seed_repeats_a_run_while_other_scans_go_on(tables):
+    def run():
+        return COMMANDS["sample"](tables.dsn), COMMANDS["distinct"](tables.dsn)
+
+    alone = run()
+    with psycopg.connect(tables.dsn) as other, other.cursor("halfway") as cursor:
+        cursor.execute("SELECT id FROM big")
+        cursor.scroll(50_000)
+        assert run() == alone

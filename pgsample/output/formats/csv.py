@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from pgsample.output.layout import RenderOptions, document_of, view_module
@@ -29,9 +30,13 @@ _NEGATIVE = re.compile(
 def write(result: Any, options: RenderOptions) -> str:
     records = getattr(view_module(result), "records", None)
     header, rows = records(result) if records else records_of(document_of(result, options))
+    return as_csv((header, *rows))
+
+
+def as_csv(rows: Iterable[Iterable[Any]]) -> str:
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
-    writer.writerows(map(_cell, row) for row in (header, *rows))
+    writer.writerows(map(_cell, row) for row in rows)
     return buffer.getvalue()
 
 

@@ -26,6 +26,7 @@ _FEW_PAGES_SHARE_OF_CACHE = 0.1
 _ALWAYS_FEW_PAGES = 200
 # Every statement takes a new ring of 32 buffers.
 _SMALLEST_DRAW = 1024
+_AMPLE_DRAWS = 8
 # Draws overlap, so the last pages of a heap would cost many passes over it.
 _MOST_PASSES = 4
 _LEAST_SHARE_WANTED = 1 / 8
@@ -116,18 +117,22 @@ class Ring:
     ) -> tuple[Integers, int]:
         """A uniform choice of `count` pages that are not `taken`, and the reads that it costs.
 
-        There are fewer only if `most_reads` runs out. The choice depends on the seed, but not on
-        the connections or the page rate: the statements are always about the smallest possible.
+        There are fewer only if `most_reads` runs out. The choice does not depend on the number of
+        connections. With a page rate, the draws are the smallest that the ring allows.
         """
         is_taken = np.zeros(heap.pages, bool)
         is_taken[taken] = True
         free, smallest = heap.pages - len(taken), self.smallest_draw(heap)
+        usual = smallest
+        if count and not self._snapshot.server.limits.page_rate:
+            ample = reads_to_find(count / free) * heap.pages / _AMPLE_DRAWS
+            usual = max(smallest, int(min(ample, MOST_PAGES / 2)))
         chosen, reads = [np.empty(0, np.int64)], 0
         while count:
             needed = min(reads_to_find(count / free), _MOST_PASSES) * heap.pages
             if min(needed, most_reads - reads) < max(smallest / 2, _ring_minimum(heap)):
                 break
-            size = _draw_size(needed, smallest)
+            size = _draw_size(needed, usual)
             wanted = count if size >= needed else round(-free * math.expm1(-size / heap.pages))
             most_pages = min(most_reads - reads, max(MOST_PAGES, smallest))
             draw, new = _draw(heap, max(1, wanted), free, is_taken, int(most_pages), rng)

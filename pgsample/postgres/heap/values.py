@@ -1,6 +1,6 @@
 """Values as the text that the server prints for them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,8 +10,13 @@ from pgsample.postgres.connection.failures import table_changed
 from pgsample.postgres.connection.session import Query, Row
 from pgsample.postgres.heap.reader import Cell, Reader
 from pgsample.postgres.heap.routes import Route
-from pgsample.postgres.heap.slices import RowSlice, Slice
+from pgsample.postgres.heap.slices import RowSlice, Slice, pick_rows
 from pgsample.postgres.quoting import is_null, literal
+
+_PART_BYTES = 16 * 2**20
+_MOST_BYTES_AT_ONCE = 160 * 2**20
+_BYTES_A_VALUE = 64  # what Python adds to a string, and its place in a row
+_ROWS_MEASURED = 100
 
 
 def read_texts(
@@ -28,6 +33,51 @@ def read_text_rows(
     texts = ", ".join(_text_sql(reader, column.sql) for column in columns)
     values = iter(_read(reader, slices, f"unnest(ARRAY[{texts}]::bytea[])", columns))
     return list(zip(*[values] * len(columns), strict=True))
+
+
+def read_text_parts(
+    reader: Reader, slices: Sequence[RowSlice], columns: Sequence[Column], *, in_one: bool
+) -> Iterator[list[tuple[str | None, ...]]]:
+    """The rows' values in one or more parts, each of which takes little memory unless `in_one`."""
+
+    def read(start: int, stop: int) -> list[tuple[str | None, ...]]:
+        found = read_text_rows(reader, pick_rows(slices, np.arange(start, stop)), columns)
+        if len(found) != stop - start:
+            raise table_changed()
+        return found
+
+    rows = sum(len(part.items) for part in slices) if columns else 0
+    if in_one or rows <= 1:
+        yield read(0, rows)
+        return
+    usual = _bytes_a_row(reader, slices, columns, rows)
+    size = max(1, int(_PART_BYTES / usual))
+    if rows * usual <= _MOST_BYTES_AT_ONCE:
+        # The ring gives rows out of order, so it serves only those that are read together.
+        whole = read(0, rows)
+        yield from (whole[start : start + size] for start in range(0, rows, size))
+        return
+    start = 0
+    while start < rows:
+        part = read(start, min(start + size, rows))
+        start += len(part)
+        taken = sum(_BYTES_A_VALUE + len(value or "") for row in part for value in row)
+        size = max(1, int(_PART_BYTES / max(usual, taken / len(part))))
+        yield part
+
+
+def _bytes_a_row(
+    reader: Reader, slices: Sequence[RowSlice], columns: Sequence[Column], rows: int
+) -> float:
+    """The memory that a row's text takes, judging by evenly spread ones that stay on the server."""
+    tried = pick_rows(slices, np.arange(0, rows, -(-rows // _ROWS_MEASURED)))
+    lengths = ", ".join(f"octet_length({_text_sql(reader, column.sql)})" for column in columns)
+    cell = Cell(
+        f"int8send((SELECT coalesce(sum(n), 0) FROM unnest(ARRAY[{lengths}]) AS sizes (n)))",
+        detoasts=any(column.type.toastable for column in columns),
+    )
+    [measured] = reader.read_rows("Measuring values", tried, [cell])
+    return float(measured.mean()) + _BYTES_A_VALUE * len(columns)
 
 
 def _text_sql(reader: Reader, value: str) -> str:
