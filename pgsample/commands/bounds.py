@@ -16,6 +16,8 @@ from pgsample.postgres.connection.failures import table_changed
 from pgsample.postgres.connection.limits import LimitOptions, Limits
 from pgsample.postgres.connection.server import connect
 from pgsample.postgres.connection.sources import Source, TableName
+from pgsample.postgres.heap.codes import read_codes
+from pgsample.postgres.heap.identity import keeps_order
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.heap.ranks import UNRANKED, rank_values
 from pgsample.postgres.heap.reader import Reader
@@ -112,10 +114,17 @@ def _bounds(reader: Reader, name: Any, wanted: int, size: int, seed: int) -> Bou
             "choose another column."
         )
     reader = PortableReader(reader.snapshot, table)
-    slices = sample_rows_of(reader, size, seed)
+    slices = sample_rows_of(reader, size, seed, keep=[column] if keeps_order(column) else ())
     rows = sum(len(part.items) for part in slices)
-    [ranks] = rank_values(reader, slices, rows, [column], skip_wide=False, may_fetch_text=True)
-    valued = np.flatnonzero(ranks != UNRANKED)
+    if keeps_order(column):
+        _, [codes] = read_codes(reader, "Reading values", slices, [column])
+        if len(codes.values) != rows:
+            raise table_changed()
+        ranks, is_null = codes.values, codes.null
+    else:
+        [ranks] = rank_values(reader, slices, rows, [column], skip_wide=False, may_fetch_text=True)
+        is_null = ranks == UNRANKED
+    valued = np.flatnonzero(~is_null)
     if not len(valued):
         raise UnsupportedError(
             f"The sample of {table.display_name} has no values of {column.display_name} to divide; "

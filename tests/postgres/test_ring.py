@@ -261,7 +261,10 @@ def test_a_sketch_whose_steps_are_too_slow_goes_on_by_position(
     ("name", "page_rate"),
     [("sketch", None), ("sketch", 8000), ("distinct", 2000), ("sample", 8000)],
 )
-def test_a_queued_alter_waits_under_two_seconds(tables, sketch_by_position, name, page_rate):
+def test_a_queued_alter_waits_under_two_seconds(
+    tables, sketch_by_position, name, page_rate, caplog
+):
+    caplog.set_level("INFO", "pgsample")
     evict(tables)
     waits = []
     with ThreadPoolExecutor(1) as thread:
@@ -274,6 +277,7 @@ def test_a_queued_alter_waits_under_two_seconds(tables, sketch_by_position, name
     assert max(waits) < 2
     assert name != "sketch" or sketched(running.result()) == sketch_by_position
     assert running.result().pages_read
+    assert (name, page_rate) != ("sketch", 8000) or "Giving way" in caplog.text
 
 
 def test_a_seed_repeats_a_run_while_other_scans_go_on(tables):

@@ -81,7 +81,7 @@ def _sample(
     pages = two_stage_pool(
         reader, size, rng, pages=pool_pages, most_rows=_MOST_POOL_ROWS, keep=keep
     )
-    # Drawn late: it may be one long scan, during which the first runs can be made.
+    # Drawn late: it is a long read, during which the first runs can be made.
     uniform = cache(lambda: uniform_pool(reader, size, rng, pages, keep))
     sampled = {}
     uniform_runs: list[Callable[[], Runs]] = []

@@ -14,7 +14,7 @@ from pgsample.postgres.heap.reader import Reader, joined
 from pgsample.postgres.heap.ring import reads_to_find
 from pgsample.postgres.heap.slices import locate
 
-_SHARE_WORTH_ROUNDING_UP = 0.75
+_SHARE_WORTH_ROUNDING_UP = 0.7
 
 
 def draw_rounds(
@@ -90,11 +90,13 @@ def _round_up(
 ) -> None:
     """Let a round take pages from the last, if that brings it or them into the ring."""
     ring = reader.ring_of(largest)
-    needed = math.ceil(ring.smallest_draw(largest) / largest.pages * reader.table.pages)
+    one_draw = math.ceil(ring.smallest_draw(largest) / largest.pages * reader.table.pages)
     for at, pages in enumerate(planned[:-1]):
+        # Two connections read two draws sooner than one reads a larger one.
+        needed = one_draw if len(pages) < one_draw else 2 * one_draw
         missing, last = needed - len(pages), planned[-1]
         is_near = len(pages) >= _SHARE_WORTH_ROUNDING_UP * needed and len(last) - missing >= needed
-        is_last_chance = at == len(planned) - 2 and len(last) < needed
+        is_last_chance = at == len(planned) - 2 and len(last) < one_draw
         if 0 < missing < len(last) and (is_near or is_last_chance) and not ring.are_few(len(pages)):
             moved = rng.choice(len(last), missing, replace=False)
             planned[at], planned[-1] = np.union1d(pages, last[moved]), np.delete(last, moved)

@@ -1,10 +1,12 @@
 """Which rows of a table a user's sample holds."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
 from pgsample.diagnosis.samples.uniform import has_ring, slots_worth_drawing, uniform_rows
+from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.heap.positions import count_rows, locate_through
 from pgsample.postgres.heap.reader import Reader
 from pgsample.postgres.heap.slices import PageSlice, RowSlice, pages_at
@@ -13,7 +15,10 @@ Method = Literal["uniform", "two-stage"]
 MAX_ROWS = 1_000_000
 
 
-def sample_rows_of(reader: Reader, k: int, seed: int, method: Method = "uniform") -> list[RowSlice]:
+def sample_rows_of(
+    reader: Reader, k: int, seed: int, method: Method = "uniform", keep: Sequence[Column] = ()
+) -> list[RowSlice]:
+    """The rows. A uniform sample may read the codes of the columns to `keep` on its way."""
     table = reader.table
     if not k or not table.pages:
         return []
@@ -22,7 +27,8 @@ def sample_rows_of(reader: Reader, k: int, seed: int, method: Method = "uniform"
     # Too high a guess costs another attempt; too low a guess could list every row of the table.
     expected = table.planner_rows or table.pages * table.max_rows_per_page / 2
     expected, rng = max(expected, table.pages), np.random.default_rng(seed)
-    return uniform_rows(reader, k, rng, expected, slots_worth_drawing(reader, k, expected, rng))
+    slots = slots_worth_drawing(reader, k, expected, rng)
+    return uniform_rows(reader, k, rng, expected, slots, keep)
 
 
 def _two_stage_rows(reader: Reader, k: int, seed: int) -> list[RowSlice]:

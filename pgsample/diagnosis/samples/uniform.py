@@ -23,6 +23,7 @@ from pgsample.postgres.heap.slices import (
 _PROBES_PER_PAGE_WORTH_A_SCAN = 0.7
 _PAGES_FOR_A_BOUND = defaults.PAGES
 _MOST_EXACT_PAGES = 1_000_000
+_COST_OF_EXACTNESS = 1.25  # the most that is paid for it, as a multiple of the pages
 _LABEL = "Drawing uniform rows"
 
 
@@ -92,7 +93,7 @@ def slots_worth_drawing(
     rng: np.random.Generator,
     last_offset: int | None = None,
 ) -> int:
-    """The offsets to draw from: all that a page can have, unless that costs far too much.
+    """The offsets to draw from: all that a page can have, unless that costs much more.
 
     With five rows a page, 98% of such draws miss. The highest offset on 30,000 uniform pages then
     stands in: with 95% confidence, under 0.01% of the pages have a row past it. Pass that as
@@ -101,7 +102,7 @@ def slots_worth_drawing(
     table = reader.table
     probes = size * table.max_rows_per_page * table.pages / max(expected_rows, 1)
     bounded = size + (_PAGES_FOR_A_BOUND if last_offset is None else 0)
-    if probes <= 2 * bounded or table.pages <= _PAGES_FOR_A_BOUND:
+    if probes <= _COST_OF_EXACTNESS * bounded or table.pages <= _PAGES_FOR_A_BOUND:
         return table.max_rows_per_page
     # Heaps that fit the cache cost one scan at most, and do it no harm.
     is_served = any(reader.ring_of(heap).serves(heap) for heap in table.heaps)

@@ -51,7 +51,7 @@ class Selection:
 
 
 class CursorScan:
-    """The items of the rows on some pages. `receive` may get an item more than once.
+    """The items of the rows on some pages. `receive` may also get those of other pages.
 
     Attributes
     ----------
@@ -97,10 +97,9 @@ class CursorScan:
         spacing = min(_MOST_ROWS_A_MARK, max(1, int(_PAGES_A_MARK * rows_a_page)))
         is_mark = f"hashtid(ctid) % {spacing} = 0"
         mark = f"'\\x{_MARK:02x}0000'::bytea || tidsend(ctid)"
-        rows = (
-            f"SELECT ctid, {selection.columns} FROM {heap.relation_sql} WHERE {heap.condition} "
-            f"AND (ctid >= '({pages.start},0)' AND ctid < '({pages.stop},0)' OR {is_mark})"
-        )
+        rows = f"SELECT ctid, {selection.columns} FROM {heap.relation_sql} WHERE {heap.condition}"
+        if pages.start:
+            rows += f" AND (ctid >= '({pages.start},0)' OR {is_mark})"
         items = (
             f"SELECT CASE WHEN {is_mark} THEN {mark} ELSE '' END || {selection.items} AS items "
             f"FROM ({rows} OFFSET 0) AS scanned WHERE {is_mark} OR {selection.condition}"

@@ -35,8 +35,8 @@ class KeptRows:
         return counts, [self.values[sql][rows].astype(np.int64, copy=False) for sql in cells]
 
 
-def narrowed(values: Integers) -> NDArray[Any]:
-    """The values in half the memory, if they fit."""
-    limits = np.iinfo(np.int32)
-    fits = limits.min <= values.min(initial=0) and values.max(initial=0) <= limits.max
-    return values.astype(np.int32) if fits else values
+def narrowed(data: bytes | None, width: int) -> NDArray[Any]:
+    """Big-endian integers, in the smallest type that holds them all."""
+    values = np.frombuffer(data or b"", f">i{width}")
+    smallest = np.min_scalar_type(min(int(values.min(initial=-1)), ~int(values.max(initial=0))))
+    return values.astype(smallest) if smallest.itemsize < width else values

@@ -28,7 +28,7 @@ def read_matches(
     def decode(row: Row) -> tuple[Integers, Integers]:
         return integers(row[0], 4), integers(row[1], 2)
 
-    route = reader.route(pages_at(reader.table.heaps, pages))
+    route = reader.route(pages_at(reader.table.heaps, pages)).with_whole_draws()
     parts = reader.fetch_parts("Testing conditions", route.slices, select, decode)
     counts, bits = (joined([pair[i] for _, pair in parts]) for i in (0, 1))
     counts, [bits] = route.in_order(counts, [bits])

@@ -38,7 +38,7 @@ def count_rows(reader: Reader, slices: Sequence[PageSlice]) -> list[CountedPages
         lasts = np.append(0, listing.cells[0] & 0xFFFF)[np.cumsum(listing.counts)]
         found = [listing.counts, np.where(listing.counts > 0, lasts, 0)]
     else:
-        route = reader.route(slices)
+        route = reader.route(slices).with_whole_draws()
         parts = reader.fetch_parts("Counting rows", route.slices, PageSlice.counting_sql, decode)
         found = [route.items_in_order(joined([pair[i] for _, pair in parts])) for i in (0, 1)]
     cuts = np.cumsum([len(part.items) for part in slices])

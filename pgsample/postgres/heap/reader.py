@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pgsample.arrays import Integers, places_in
 from pgsample.postgres.catalog.locks import locks_per_batch
@@ -156,16 +157,22 @@ class Reader:
     def keep(self, label: str, slices: Sequence[Slice], cells: Sequence[Cell]) -> None:
         """Read the cells, and serve later reads of them on these pages or rows from memory."""
         cells = list(dict.fromkeys([POSITION, *cells]))
-        reading = self._read_kept(label, slices, cells)
-        items = np.cumsum([len(part.items) for part in slices])
-        cuts = np.append(0, np.cumsum(reading.counts))[items]
-        positions = np.split(reading.cells[0], cuts)
-        values = {cell.sql: np.split(narrowed(reading.cells.pop(0)), cuts) for cell in cells}
-        for at, part in enumerate(slices):
-            own = {sql: shares[at] for sql, shares in values.items()}
-            self._kept[part.heap].append(
-                KeptRows(part, positions[at], own | {POSITION.sql: positions[at]})
-            )
+        _, rest, _ = self._held(slices, cells)
+
+        sql = [cell.sql for cell in cells]
+
+        def select(part: Slice, query: Query) -> str:
+            # The positions make a draw's count for each page needless.
+            return (Slice if part.draw else type(part)).packed_sql(part, query, sql)
+
+        def decode(row: Row) -> tuple[Integers, dict[str, NDArray[Any]]]:
+            positions = positions_from(row[1])
+            others = (narrowed(d, c.width) for d, c in zip(row[2:], cells[1:], strict=True))
+            return positions, dict(zip(sql, [positions, *others], strict=True))
+
+        parts = self.route(rest, cells).with_whole_draws().slices
+        for part, found in self.fetch_parts(label, parts, select, decode, cells):
+            self._kept[part.heap].append(KeptRows(part, *found))
 
     def keep_as(self, cell: Cell, kept: Cell, unless: int) -> None:
         """Let a kept cell stand for another, wherever it never has the value `unless`."""
@@ -175,9 +182,9 @@ class Reader:
                     rows.values[cell.sql] = rows.values[kept.sql]
 
     def kept_pages(self, heap: Heap) -> Integers:
-        """The first whole pages of the heap that were kept."""
+        """The whole pages of the heap that were kept, ascending."""
         sources = (rows.source for rows in self._kept.get(heap, ()))
-        return next((each.items for each in sources if isinstance(each, PageSlice)), joined([]))
+        return np.unique(joined([each.items for each in sources if isinstance(each, PageSlice)]))
 
     def has_kept(self, slices: Sequence[Slice], cells: Sequence[Cell]) -> bool:
         """Whether memory may serve some of such a read."""
@@ -187,30 +194,36 @@ class Reader:
         layers = self._kept.get(part.heap, ()) if isinstance(part, PageSlice | RowSlice) else ()
         return [rows for rows in layers if all(cell.sql in rows.values for cell in cells)]
 
-    def _read_kept(self, label: str, slices: Sequence[Slice], cells: Sequence[Cell]) -> Reading:
-        """A count for every item, and the cells: from memory if they are there."""
-        found, places, rest, rest_places, before = [], [], [], [], 0
+    def _held(
+        self, slices: Sequence[Slice], cells: Sequence[Cell]
+    ) -> tuple[list[tuple[KeptRows, Slice]], list[Slice], Integers]:
+        """The parts that memory holds, the rest, and the places of the items of both in turn."""
+        held, places, rest, rest_places, before = [], [], [], [], 0
         for part in slices:
             left = np.arange(len(part.items))
             for rows in self._kept_for(part, cells):
                 is_held = rows.holds(replace(part, items=part.items[left]))
                 if is_held.any():
-                    held, left = left[is_held], left[~is_held]
-                    asked = replace(part, items=part.items[held])
-                    found.append(Reading(*rows.read(asked, [cell.sql for cell in cells])))
-                    places.append(before + held)
+                    own, left = left[is_held], left[~is_held]
+                    held.append((rows, replace(part, items=part.items[own])))
+                    places.append(before + own)
             rest.append(replace(part, items=part.items[left]))
             rest_places.append(before + left)
             before += len(part.items)
+        return held, rest, joined([*places, *rest_places])
+
+    def _read_kept(self, label: str, slices: Sequence[Slice], cells: Sequence[Cell]) -> Reading:
+        """A count for every item, and the cells: from memory if they are there."""
+        held, rest, places = self._held(slices, cells)
+        found = [Reading(*rows.read(part, [cell.sql for cell in cells])) for rows, part in held]
         if any(len(part.items) for part in rest):
             found.append(self._read_items(label, self.route(rest, cells), cells))
-        whole, order = _joined(found, len(cells)), joined([*places, *rest_places])
-        if (np.diff(order) > 0).all():
-            return whole
-        return Reading(*Route([], order).in_order(whole.counts, whole.cells))
+        whole = _joined(found, len(cells))
+        return Reading(*Route([], places).in_order(whole.counts, whole.cells))
 
     def _read_items(self, label: str, route: Route[Any], cells: Sequence[Cell]) -> Reading:
         """A reading with a count for every item, be it a page or a position."""
+        route = route.with_whole_draws()
         by_row = any(isinstance(part, RowSlice) for part in route.slices)
         asked = [*cells, POSITION] if by_row and POSITION not in cells else cells
         parts = self.read_parts(label, route.slices, asked, lambda r: r)

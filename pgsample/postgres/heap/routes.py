@@ -6,20 +6,26 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from pgsample.arrays import Integers, runs
+from pgsample.arrays import Integers, places_in, runs
 from pgsample.postgres.catalog.tables import Heap
 from pgsample.postgres.heap.ring import Ring
-from pgsample.postgres.heap.slices import OFFSET_BITS, RangeSlice, RowSlice, Slice
+from pgsample.postgres.heap.slices import OFFSET_BITS, PageSlice, RangeSlice, RowSlice, Slice
 
 AnySlice = TypeVar("AnySlice", bound=Slice)
+
+_SHARE_WORTH_THE_REST = 0.75
 
 
 @dataclass(frozen=True)
 class Route(Generic[AnySlice]):
-    """The slices to read and, unless they are those asked for, each item's place among those."""
+    """The slices to read and, unless they are those asked for, each item's place among those.
+
+    The last `spare` places are those of pages that are read only because that is cheaper.
+    """
 
     slices: list[AnySlice]
     places: Integers | None = None
+    spare: int = 0
 
     @property
     def is_direct(self) -> bool:
@@ -27,7 +33,9 @@ class Route(Generic[AnySlice]):
 
     def items_in_order(self, values: Integers) -> Integers:
         """One value for each item, in the order that was asked for."""
-        return values if self.places is None else _scattered(values, self.places)
+        if self.places is None:
+            return values
+        return _scattered(values, self.places)[: len(values) - self.spare]
 
     def in_order(self, counts: Integers, cells: list[Integers]) -> tuple[Integers, list[Integers]]:
         """Each item's count of rows, and the rows' cells, which are reordered within their list."""
@@ -35,9 +43,31 @@ class Route(Generic[AnySlice]):
             return counts, cells
         ordered = _scattered(counts, self.places)
         rows = runs((np.cumsum(ordered) - ordered)[self.places], counts)
+        ordered = ordered[: len(counts) - self.spare]
         for at, values in enumerate(cells):
-            cells[at] = _scattered(values, rows)
+            cells[at] = _scattered(values, rows)[: ordered.sum()]
         return ordered, cells
+
+    def with_whole_draws(self) -> "Route[AnySlice]":
+        """This route, but leaving it to the client to drop the few pages that a draw has too many.
+
+        The server would have to look every row's page up.
+        """
+        if self.places is None:
+            return self
+        slices, places, spare = [], [], 0
+        cuts = np.cumsum([len(part.items) for part in self.slices])
+        for part, own in zip(self.slices, np.split(self.places, cuts), strict=False):
+            pages = part.draw.pages if part.draw and isinstance(part, PageSlice) else part.items
+            if len(own) < _SHARE_WORTH_THE_REST * len(pages):
+                pages = part.items
+            is_spare = ~places_in(part.items, pages)[1]
+            every = len(self.places) + spare + np.cumsum(is_spare) - 1
+            every[~is_spare] = own
+            slices.append(replace(part, items=pages))
+            places.append(every)
+            spare += len(pages) - len(own)
+        return Route(slices, np.concatenate(places), spare)
 
 
 def _scattered(values: Integers, places: Integers) -> Integers:

@@ -1,8 +1,7 @@
 """One scan that keeps each column's smallest hashes (Gibbons, 2001; Bar-Yossef et al., 2002)."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,7 @@ from pgsample.postgres.connection.session import Query, Row, wire_array
 from pgsample.postgres.heap.cursor_scan import SLOWEST_PAGE_RATE, CursorScan, Selection
 from pgsample.postgres.heap.identity import hash_sql
 from pgsample.postgres.heap.reader import Cell, Reader, integers, joined, settings_for
-from pgsample.postgres.heap.slices import RangeSlice, split_among
+from pgsample.postgres.heap.slices import PageSlice, RangeSlice, Slice, split_among
 
 # The count's standard error is 1 / sqrt(size): 1% at 95%.
 SKETCH_SIZE = 40_000
@@ -24,7 +23,7 @@ _MOST_COLUMNS = 32
 _SHARE_WORTH_FILTERING = 0.1
 _SHARE_WORTH_FILTERING_ROWS = 0.005  # a cursor sends a row for each, which costs far more
 _ROWS_PER_PAGE_GUESS = 50
-_GROWTH = 8
+_SHARES_SAMPLED = (0.025, 0.1)
 _SHARE_OF_FIRST_SCAN = 0.54
 _STEPS_ADDED_AT_ONCE = 200
 
@@ -68,9 +67,22 @@ class _Sketch:
         done = sum(by_position.values())
         for heap in large:
             with reader.reader_of(heap) as owner:
-                for pages in _stages(range(by_position[heap], heap.pages), done):
-                    self._read_through_ring(owner, heap, pages)
+                self._read_draws(owner, heap, done)
+                self._read_through_ring(owner, heap, range(by_position[heap], heap.pages))
             done += heap.pages - by_position[heap]
+
+    def _read_draws(self, reader: Reader, heap: Heap, pages_before: int) -> None:
+        """A cursor's filter is fixed, so a sample of the pages first makes it a tight one."""
+        ring, rng = reader.ring_of(heap), np.random.default_rng(0)
+        for share in _SHARES_SAMPLED:
+            if share * heap.pages > pages_before and ring.can_draw(heap, share):
+                pages = PageSlice(heap, ring.choose(heap, round(share * heap.pages), rng))
+                route = reader.route([pages]).with_whole_draws()
+                self._read(reader, f"Sampling {heap.name}", route.slices)
+
+    def _read(self, reader: Reader, label: str, slices: Sequence[Slice]) -> None:
+        parts = reader.fetch_parts(label, slices, self._select, _decode, self._cells)
+        self._add([joined([found[i] for _, found in parts]) for i in self._numbers])
 
     def _read_ranges(self, reader: Reader, ranges: Mapping[Heap, range]) -> None:
         sizes = list(map(len, ranges.values()))
@@ -81,9 +93,7 @@ class _Sketch:
                 RangeSlice(heap, own.start + share)
                 for (heap, own), share in zip(ranges.items(), shares, strict=True)
             ]
-            label = f"Scanning from page {start:,} of {pages:,}"
-            parts = reader.fetch_parts(label, slices, self._select, _decode, self._cells)
-            self._add([joined([found[i] for _, found in parts]) for i in range(len(self.kept))])
+            self._read(reader, f"Scanning from page {start:,} of {pages:,}", slices)
             start, size = start + size, min(4 * size, _LARGEST_RANGE_PAGES)
 
     def _read_through_ring(self, reader: Reader, heap: Heap, pages: range) -> None:
@@ -110,7 +120,7 @@ class _Sketch:
         scans = [
             CursorScan(heap, own, selection, receive) for own in (pages[cut:], pages[:cut]) if own
         ]
-        label = f"Scanning {heap.name} from page {pages.start:,} of {heap.pages:,}"
+        label = f"Scanning {heap.name}"
         reader.snapshot.share_out(label, scans, lambda session, scan: scan.run(session))
         self._add_items(waiting)
         for scan in scans:
@@ -143,7 +153,7 @@ class _Sketch:
             return f"{test} AND {listed}" if is_full else listed
         return test
 
-    def _select(self, part: RangeSlice, query: Query) -> str:
+    def _select(self, part: Slice, query: Query) -> str:
         aggregates = ", ".join(
             f"string_agg(int8send(h{i}), '') "
             f"FILTER (WHERE {self._test(i, len(part.items), query, _SHARE_WORTH_FILTERING)})"
@@ -152,14 +162,6 @@ class _Sketch:
         return (
             f"SELECT {aggregates} FROM ({part.rows_sql(query, self._columns)} OFFSET 0) AS hashed"
         )
-
-
-def _stages(pages: range, pages_before: int) -> Iterator[range]:
-    """Growing stretches. A cursor's filter is fixed, so each gets a new one."""
-    ends = [len(pages)]
-    while ends[0] > 2 * _GROWTH * max(pages_before, 1):
-        ends.insert(0, ends[0] // _GROWTH)
-    return (pages[start:end] for start, end in pairwise([0, *ends]))
 
 
 def _decode(row: Row) -> list[Integers]:
