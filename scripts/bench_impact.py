@@ -1,4 +1,4 @@
-"""What pgsample costs a busy server: pgbench's throughput, and the shared cache.
+"""What pgsample costs a busy server: pgbench's throughput.
 
     uv run python -m scripts.bench_impact [--seconds 8] [--rounds 3]
 
@@ -19,7 +19,6 @@ import psycopg
 import pgsample
 from pgsample.postgres.scratch.binaries import find_binaries
 from pgsample.postgres.scratch.server import scratch_server
-from scripts.bench_commands import COMMANDS
 from scripts.measuring import machine, warm
 
 SCALE = 30
@@ -29,7 +28,6 @@ SELECT n AS id, n / 12 AS key, floor(1e6 ^ random())::int AS account,
        md5((n % 50000)::text) AS path, repeat('.', 60) AS note
 FROM generate_series(1, 10000000) AS n
 """
-BUFFERS = "SELECT count(*) FROM pg_buffercache WHERE relfilenode = pg_relation_filenode('events')"
 
 
 def throughput(pgbench: Path, dsn: str, seconds: int, beside: Callable[[], object] | None) -> float:
@@ -62,21 +60,6 @@ def compare_throughput(
         print(f"pgbench beside {name:8}{median:8,.0f} tps {spread:20}{median / alone - 1:+5.0%}")
 
 
-def compare_footprints(connection: psycopg.Connection[Any], dsn: str) -> None:
-    [(size,)] = connection.execute("SELECT count(*) FROM pg_buffercache").fetchall()
-    print(f"Buffers, of {size:,}, that hold the table afterwards:")
-    works = {
-        "native ANALYZE": partial(connection.execute, "ANALYZE events"),
-        **{name: partial(call, dsn, "events") for name, (call, _) in COMMANDS.items()},
-        "exact": partial(pgsample.distinct, dsn, "events", columns="key", truth="exact"),
-    }
-    for name, work in works.items():
-        while connection.execute(BUFFERS).fetchall() != [(0,)]:
-            connection.execute("SELECT pg_prewarm('pgbench_accounts')")
-        work()
-        print(f"  {name:16}{connection.execute(BUFFERS).fetchall()[0][0]:8,}")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=8)
@@ -87,11 +70,9 @@ def main() -> None:
         subprocess.run(
             [pgbench, "-i", "-q", "-s", str(SCALE), dsn], check=True, capture_output=True
         )
-        connection.execute("CREATE EXTENSION pg_buffercache; CREATE EXTENSION pg_prewarm")
         connection.execute(EVENTS)
         connection.execute("VACUUM ANALYZE events")
         print(machine(connection))
-        compare_footprints(connection, dsn)
         compare_throughput(connection, pgbench, dsn, options.seconds, options.rounds)
 
 

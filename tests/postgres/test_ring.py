@@ -289,3 +289,31 @@ def test_a_seed_repeats_a_run_while_other_scans_go_on(tables):
         cursor.execute("SELECT id FROM big")
         cursor.scroll(50_000)
         assert run() == alone
+
+
+def test_partitions_that_are_read_through_their_parent_use_the_ring(tables):
+    tables.execute("CREATE ROLE analyst LOGIN; GRANT SELECT ON tree TO analyst")
+    analyst = tables.cluster.dsn(tables.name, user="analyst")
+    for options in ({"pages": 4000}, {"truth": "sketch"}):
+        theirs, ours = (
+            pgsample.distinct(dsn, "tree", seed=1, **options) for dsn in (analyst, tables.dsn)
+        )
+        assert theirs.columns == ours.columns
+    assert theirs.pages_read > theirs.pages  # which only the ring's reads can
+
+
+def test_each_shard_is_read_through_its_own_ring(tables):
+    with tables.cluster.database() as other:
+        other.execute("""
+            CREATE TABLE big (id int, day int, label text, pad char(90)) WITH (fillfactor = 10);
+            INSERT INTO big SELECT n, n / 50, 'w', '' FROM generate_series(100000, 119999) n
+        """)
+        shards = [tables.dsn, other.dsn]
+        counts = pgsample.distinct(shards, "big", columns="day", truth="sketch", seed=1)
+        ids = [int(row[0]) for row in pgsample.sample_table(shards, "big", 200, seed=1).rows]
+        estimate = pgsample.distinct(shards, "big", columns="id", pages=6000, seed=1)
+    rows = tables.value("SELECT count(*) FROM big") + 20_000
+    assert sketched(counts) == {"day": 2400}
+    assert sketched(estimate)["id"] == pytest.approx(rows, rel=0.05)
+    assert ids == sorted(set(ids))
+    assert stats.binomtest(sum(id >= 100_000 for id in ids), 200, 20_000 / rows).pvalue > 0.001

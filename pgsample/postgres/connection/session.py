@@ -144,7 +144,11 @@ class Session:
     def pace(self, pages: int) -> None:
         """Wait until reading `pages` keeps to the page rate."""
         if wait := self.shared.reserve_pages(pages):
-            self._interrupted.wait(min(wait, self.seconds_left()))
+            self.sleep(wait)
+
+    def sleep(self, seconds: float) -> None:
+        """Wait, but not past an interruption or the time limit."""
+        self._interrupted.wait(min(seconds, self.seconds_left()))
 
     def interrupt(self) -> None:
         """Cancel the running statement from another thread, and refuse others until `resume`."""

@@ -35,7 +35,6 @@ _SETTINGS = {
     # A suspended client must not keep the lock.
     "idle_in_transaction_session_timeout": "10s",
 }
-SLOWEST_PAGE_RATE = 1 / _SECONDS_A_STEP
 
 logger = logging.getLogger(__name__)
 
@@ -75,7 +74,7 @@ class CursorScan:
         limit = min(_LONGEST_STEP, session.shared.limits.statement_timeout)
         settings = self._selection.query.settings | _SETTINGS
         for _ in range(_MOST_STARTS):
-            session.pace(0)
+            session.pace(0)  # what is owed to the page rate, before the lock is taken
             with session.holding_locks(settings):
                 [(pid,)] = session.execute(Query("SELECT pg_backend_pid()"))
                 session.execute(replace(self._selection.query, sql=self._declaration()))
@@ -140,15 +139,12 @@ class CursorScan:
 
     def _wait(self, session: Session, pid: int, pages: int) -> bool:
         """Keep to the page rate. Returns False as soon as a session waits for our lock."""
-        rate = session.shared.limits.page_rate
-        at_once = int(rate * _SECONDS_A_STEP) if rate else pages
+        until = time.monotonic() + session.shared.reserve_pages(pages)
         while True:
-            if time.monotonic() - self._looked_at > _SECONDS_A_STEP:
+            if time.monotonic() - self._looked_at >= _SECONDS_A_STEP:
                 self._looked_at = time.monotonic()
                 if session.execute(packaged_query("maintenance/has_waiters", pid))[0][0]:
-                    session.shared.reserve_pages(pages)  # to be waited for without the lock
                     return False
-            if not pages:
+            if (left := until - time.monotonic()) <= 0:
                 return True
-            session.pace(min(pages, at_once))
-            pages -= min(pages, at_once)
+            session.sleep(min(left, _SECONDS_A_STEP))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pgsample.arrays import Integers
 from pgsample.postgres.catalog.tables import Column, Heap
 from pgsample.postgres.connection.session import Query, Row, wire_array
-from pgsample.postgres.heap.cursor_scan import SLOWEST_PAGE_RATE, CursorScan, Selection
+from pgsample.postgres.heap.cursor_scan import CursorScan, Selection
 from pgsample.postgres.heap.identity import hash_sql
 from pgsample.postgres.heap.reader import Cell, Reader, integers, joined, settings_for
 from pgsample.postgres.heap.slices import PageSlice, RangeSlice, Slice, split_among
@@ -55,11 +55,10 @@ class _Sketch:
         self._adding = threading.Lock()
 
     def scan(self, reader: Reader) -> None:
-        table, rate = reader.table, reader.snapshot.server.limits.page_rate
+        table = reader.table
         # Out-of-line values have no ring, and would make a cursor's steps long.
         detoasts = table.toast_pages > table.pages and any(c.detoasts for c in self._cells)
-        has_cursor = not detoasts and (rate is None or rate >= SLOWEST_PAGE_RATE)
-        large = [heap for heap in table.heaps if has_cursor and reader.ring_of(heap).serves(heap)]
+        large = [heap for heap in table.heaps if not detoasts and reader.ring_of(heap).serves(heap)]
         by_position = {heap: heap.pages for heap in table.heaps} | dict.fromkeys(large, 0)
         if large:
             by_position[large[0]] = reader.ring_of(large[0]).few_pages // 2
