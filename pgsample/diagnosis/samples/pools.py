@@ -121,8 +121,9 @@ def two_stage_pool(
         sample_size=sample_size,
     )
     complete = len(live) == table.pages and rows == live_rows
-    # Runs that share their pages would all give one row count, while ANALYZE's own vary.
-    row_count_error = math.sqrt(sum(map(_row_count_variance, members)))
+    # Runs that share their pages would all give one row count, while ANALYZE's own vary. The
+    # pool's count is itself off centre by as much.
+    row_count_error = math.sqrt(2 * sum(map(_row_count_variance, members)))
 
     def draw(source: GeneratorState) -> Run:
         sample, total_rows = pool.draw(source)
