@@ -8,6 +8,7 @@ import numpy as np
 from pgsample.diagnosis.distinct.indexes_and_keys import sharpen
 from pgsample.diagnosis.distinct.rounds import FinalRound, GoodEnough, InDoubt, read_in_rounds
 from pgsample.diagnosis.samples.batches import in_batches
+from pgsample.diagnosis.samples.page_draws import draw_rounds
 from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.counts import DistinctCount, bounded_count, known_count
 from pgsample.estimation.distinct.page_estimate import PageEstimate, estimate_distinct, is_tight
@@ -16,7 +17,7 @@ from pgsample.estimation.distinct.page_plan import page_rounds
 from pgsample.estimation.distinct.sketch import sketch_count
 from pgsample.estimation.distinct.totals import estimate_total
 from pgsample.postgres.catalog.constraints import Constraints, read_constraints
-from pgsample.postgres.catalog.tables import Column, Table
+from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.heap.counts import count_distinct
 from pgsample.postgres.heap.identity import has_identity
 from pgsample.postgres.heap.reader import Reader
@@ -126,9 +127,7 @@ def _estimates(
     allowance = 0
     if sharpenable and _SMALLEST_BUDGET_FOR_INDEXES <= budget < table.pages:
         allowance = int(_SHARE_FOR_INDEXES * budget)
-    rounds = list(page_rounds(table.pages, budget - allowance, rng))
-    while len(rounds) > 1 and len(rounds[0]) < fewest_pages:
-        rounds[:2] = [np.union1d(*rounds[:2])]
+    rounds = draw_rounds(reader, budget - allowance, rng, fewest_pages=fewest_pages)
 
     def estimator(column: Column, sample: PageSample) -> PageEstimate:
         if constraints[column].unique:
@@ -136,7 +135,7 @@ def _estimates(
         return estimate_distinct(sample)
 
     undecided = set(sharpenable)
-    for batch in in_batches(columns, _expected_rows(table, budget), _MOST_CELLS):
+    for batch in in_batches(columns, table.expected_rows(budget), _MOST_CELLS):
         for outcome in read_in_rounds(reader, batch, rounds, estimator, good_enough, in_doubt):
             column, found = outcome.column, outcome.estimate
             unread = table.pages - len(outcome.sample.pages)
@@ -153,8 +152,3 @@ def _estimates(
                 allowance -= share
             undecided.discard(column)
             yield outcome, count
-
-
-def _expected_rows(table: Table, pages: int) -> int:
-    rows = table.planner_rows or table.pages * table.max_rows_per_page / 2
-    return int(rows * min(1, pages / table.pages))

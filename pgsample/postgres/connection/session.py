@@ -38,6 +38,8 @@ _SETTINGS: dict[str, SettingValue] = {
     "enable_seqscan": "off",
     "enable_tidscan": "on",
     "enable_nestloop": "on",
+    # Joining another session's scan would change the order of the rows, and so what a seed draws.
+    "synchronize_seqscans": "off",
     "jit": "off",
     "max_parallel_workers_per_gather": "0",
     # 18 hands each one-page read to an I/O worker and waits for it: 13 times slower.
@@ -142,7 +144,11 @@ class Session:
     def pace(self, pages: int) -> None:
         """Wait until reading `pages` keeps to the page rate."""
         if wait := self.shared.reserve_pages(pages):
-            self._interrupted.wait(min(wait, self.seconds_left()))
+            self.sleep(wait)
+
+    def sleep(self, seconds: float) -> None:
+        """Wait, but not past an interruption or the time limit."""
+        self._interrupted.wait(min(seconds, self.seconds_left()))
 
     def interrupt(self) -> None:
         """Cancel the running statement from another thread, and refuse others until `resume`."""
@@ -217,7 +223,13 @@ class Session:
         of any size never holds more locks than one statement needs.
         """
         self.pace(query.pages)
-        settings = dict(query.settings)
+        with self.holding_locks(query.settings):
+            return self.execute(query)
+
+    @contextmanager
+    def holding_locks(self, settings: dict[str, str]) -> Iterator[None]:
+        """Statements after `SAVEPOINT unlocked`, whose locks and settings last for the block."""
+        settings = dict(settings)
         left = self.seconds_left()
         if left < self.shared.limits.statement_timeout:
             own = int(settings.get("statement_timeout", 0)) / 1000 or left
@@ -230,7 +242,7 @@ class Session:
             )
             self.execute(config)
         try:
-            return self.execute(query)
+            yield
         finally:
             self._roll_back(b"ROLLBACK TO unlocked")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pgsample.arrays import Integers
 from pgsample.postgres.connection.failures import table_changed
-from pgsample.postgres.connection.session import Query, Row
+from pgsample.postgres.connection.session import Row
 from pgsample.postgres.heap.reader import POSITION, Reader, integers, joined
 from pgsample.postgres.heap.slices import OFFSET_BITS, PageSlice, RowSlice, split_among
 
@@ -30,19 +30,19 @@ class CountedPages:
 def count_rows(reader: Reader, slices: Sequence[PageSlice]) -> list[CountedPages]:
     """The live rows of each slice's pages."""
 
-    def select(part: PageSlice, query: Query) -> str:
-        pages = part.each_page_sql(query, "count(*)::int4 AS n, max(ctid) AS last")
-        return (
-            "SELECT string_agg(int4send(n), ''), string_agg(tidsend(coalesce(last, '(0,0)')), '') "
-            + pages
-        )
-
     def decode(row: Row) -> tuple[Integers, Integers]:
         return integers(row[0], 4), integers(row[1], POSITION.width) & 0xFFFF
 
-    parts = [pair for _, pair in reader.fetch_parts("Counting rows", slices, select, decode)]
+    if reader.has_kept(slices, [POSITION]):
+        listing = reader.read("Counting rows", slices, [POSITION])
+        lasts = np.append(0, listing.cells[0] & 0xFFFF)[np.cumsum(listing.counts)]
+        found = [listing.counts, np.where(listing.counts > 0, lasts, 0)]
+    else:
+        route = reader.route(slices).with_whole_draws()
+        parts = reader.fetch_parts("Counting rows", route.slices, PageSlice.counting_sql, decode)
+        found = [route.items_in_order(joined([pair[i] for _, pair in parts])) for i in (0, 1)]
     cuts = np.cumsum([len(part.items) for part in slices])
-    counts, offsets = (np.split(joined([part[i] for part in parts]), cuts) for i in (0, 1))
+    counts, offsets = (np.split(each, cuts) for each in found)
     return [CountedPages(*fields) for fields in zip(slices, counts, offsets, strict=False)]
 
 

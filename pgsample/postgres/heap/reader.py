@@ -2,24 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pgsample.arrays import Integers
+from pgsample.arrays import Integers, places_in
 from pgsample.postgres.catalog.locks import locks_per_batch
 from pgsample.postgres.catalog.tables import Column, Heap, Table
 from pgsample.postgres.connection.failures import table_changed
 from pgsample.postgres.connection.session import Query, Row
 from pgsample.postgres.connection.snapshot import Snapshot
-from pgsample.postgres.heap.slices import OFFSET_BITS, PageSlice, RowSlice, Slice
+from pgsample.postgres.heap.kept import KeptRows, narrowed
+from pgsample.postgres.heap.ring import Ring
+from pgsample.postgres.heap.routes import Route, route_through
+from pgsample.postgres.heap.slices import MOST_PAGES, PageSlice, RowSlice, Slice, positions_from
 
 Result = TypeVar("Result")
 AnySlice = TypeVar("AnySlice", bound=Slice)
 
-# A statement holds its locks while it runs and its result in memory, so both are bounded.
-_MOST_ITEMS = 8192
 _FEWEST_ITEMS_TO_SHARE = 64
 _MOST_PAGE_CELLS = 32_768
 
@@ -48,14 +51,26 @@ class Reading:
 
 def integers(data: bytes | None, width: int) -> Integers:
     if width == POSITION.width:
-        parts = np.frombuffer(data or b"", np.dtype([("page", ">u4"), ("offset", ">u2")]))
-        positions: Integers = parts["page"].astype(np.int64) << OFFSET_BITS | parts["offset"]
-        return positions
+        return positions_from(data)
     return np.frombuffer(data or b"", f">i{width}").astype(np.int64)
 
 
 def joined(arrays: Sequence[Integers]) -> Integers:
     return np.concatenate([np.empty(0, np.int64), *arrays])
+
+
+def _joined(parts: Sequence[Reading], cells: int) -> Reading:
+    """The parts' first cells, end to end. Each is taken out of its part, to free its memory."""
+    if len(parts) == 1:
+        return Reading(parts[0].counts, [parts[0].cells.pop(0) for _ in range(cells)])
+    return Reading(
+        joined([part.counts for part in parts]),
+        [joined([part.cells.pop(0) for part in parts]) for _ in range(cells)],
+    )
+
+
+def _first_cell(reading: Reading) -> Integers:
+    return reading.cells[0]
 
 
 def settings_for(things: Sequence[Cell] | Sequence[Column]) -> dict[str, str]:
@@ -75,18 +90,41 @@ class Reader:
         self.snapshot = snapshot
         self.table = table
         self._touched: dict[Heap, list[Integers]] = defaultdict(list)
+        self._ring = Ring(snapshot)
+        self._kept: dict[Heap, list[KeptRows]] = defaultdict(list)
+        self.settings: dict[str, str] = {}  # for every statement that reads the table
+        self.pages_through_ring = 0
         self.pages_of_other_tables = 0
+
+    def ring_of(self, heap: Heap) -> Ring:
+        return self._ring
+
+    @contextmanager
+    def reader_of(self, heap: Heap) -> Iterator["Reader"]:
+        """The reader whose snapshot has the heap."""
+        yield self
 
     @property
     def pages_read(self) -> int:
-        """The pages read so far; one that was read twice counts once."""
-        return self.pages_of_other_tables + sum(
-            int(np.count_nonzero(np.diff(np.sort(joined(visits)), prepend=-1)))
-            for visits in self._touched.values()
+        """The pages read so far, as a server that had none of them cached would count them.
+
+        A page counts each time that it passes through the ring, but only once by position, which
+        leaves it in the cache.
+        """
+        return (
+            self.pages_of_other_tables
+            + self.pages_through_ring
+            + sum(
+                int(np.count_nonzero(np.diff(np.sort(joined(visits)), prepend=-1)))
+                for visits in self._touched.values()
+            )
         )
 
     def touch(self, part: Slice) -> int:
         """Record that a statement reads `part`; returns its pages."""
+        if part.draw:
+            self.pages_through_ring += len(part.draw.pages)
+            return len(part.draw.pages)
         pages = part.pages
         heaps = self.table.heaps if part.heap.reads_siblings else [part.heap]
         return sum(self._visit(heap, pages[: np.searchsorted(pages, heap.pages)]) for heap in heaps)
@@ -99,13 +137,106 @@ class Reader:
             visits.append(pages)
         return len(pages)
 
+    def route(self, slices: Sequence[AnySlice], cells: Sequence[Cell] = ()) -> Route[AnySlice]:
+        """The way to read the slices: through the ring where draws hold many of their pages."""
+        # Out-of-line values have no ring, and statements that fetch many must be cut smaller.
+        if self.table.toast_pages > self.table.pages and any(cell.detoasts for cell in cells):
+            return Route(list(slices))
+        return route_through(self.ring_of, slices)
+
     def read(self, label: str, slices: Sequence[Slice], cells: Sequence[Cell]) -> Reading:
         """The cells of every row in the slices, in order."""
-        parts = [reading for _, reading in self.read_parts(label, slices, cells, lambda r: r)]
-        return Reading(
-            joined([part.counts for part in parts]),
-            [joined([part.cells[i] for part in parts]) for i in range(len(cells))],
-        )
+        if self.has_kept(slices, cells):
+            return self._read_kept(label, slices, cells)
+        route = self.route(slices, cells)
+        if route.is_direct:
+            parts = self.read_parts(label, slices, cells, lambda r: r)
+            return _joined([reading for _, reading in parts], len(cells))
+        return self._read_items(label, route, cells)
+
+    def keep(self, label: str, slices: Sequence[Slice], cells: Sequence[Cell]) -> None:
+        """Read the cells, and serve later reads of them on these pages or rows from memory."""
+        cells = list(dict.fromkeys([POSITION, *cells]))
+        _, rest, _ = self._held(slices, cells)
+
+        sql = [cell.sql for cell in cells]
+
+        def select(part: Slice, query: Query) -> str:
+            # The positions make a draw's count for each page needless.
+            return (Slice if part.draw else type(part)).packed_sql(part, query, sql)
+
+        def decode(row: Row) -> tuple[Integers, dict[str, NDArray[Any]]]:
+            positions = positions_from(row[1])
+            others = (narrowed(d, c.width) for d, c in zip(row[2:], cells[1:], strict=True))
+            return positions, dict(zip(sql, [positions, *others], strict=True))
+
+        parts = self.route(rest, cells).with_whole_draws().slices
+        for part, found in self.fetch_parts(label, parts, select, decode, cells):
+            self._kept[part.heap].append(KeptRows(part, *found))
+
+    def keep_as(self, cell: Cell, kept: Cell, unless: int) -> None:
+        """Let a kept cell stand for another, wherever it never has the value `unless`."""
+        for layers in self._kept.values():
+            for rows in layers:
+                if kept.sql in rows.values and not (rows.values[kept.sql] == unless).any():
+                    rows.values[cell.sql] = rows.values[kept.sql]
+
+    def kept_pages(self, heap: Heap) -> Integers:
+        """The whole pages of the heap that were kept, ascending."""
+        sources = (rows.source for rows in self._kept.get(heap, ()))
+        return np.unique(joined([each.items for each in sources if isinstance(each, PageSlice)]))
+
+    def has_kept(self, slices: Sequence[Slice], cells: Sequence[Cell]) -> bool:
+        """Whether memory may serve some of such a read."""
+        return bool(self._kept) and any(self._kept_for(part, cells) for part in slices)
+
+    def _kept_for(self, part: Slice, cells: Sequence[Cell]) -> list[KeptRows]:
+        layers = self._kept.get(part.heap, ()) if isinstance(part, PageSlice | RowSlice) else ()
+        return [rows for rows in layers if all(cell.sql in rows.values for cell in cells)]
+
+    def _held(
+        self, slices: Sequence[Slice], cells: Sequence[Cell]
+    ) -> tuple[list[tuple[KeptRows, Slice]], list[Slice], Integers]:
+        """The parts that memory holds, the rest, and the places of the items of both in turn."""
+        held, places, rest, rest_places, before = [], [], [], [], 0
+        for part in slices:
+            left = np.arange(len(part.items))
+            for rows in self._kept_for(part, cells):
+                is_held = rows.holds(replace(part, items=part.items[left]))
+                if is_held.any():
+                    own, left = left[is_held], left[~is_held]
+                    held.append((rows, replace(part, items=part.items[own])))
+                    places.append(before + own)
+            rest.append(replace(part, items=part.items[left]))
+            rest_places.append(before + left)
+            before += len(part.items)
+        return held, rest, joined([*places, *rest_places])
+
+    def _read_kept(self, label: str, slices: Sequence[Slice], cells: Sequence[Cell]) -> Reading:
+        """A count for every item, and the cells: from memory if they are there."""
+        held, rest, places = self._held(slices, cells)
+        found = [Reading(*rows.read(part, [cell.sql for cell in cells])) for rows, part in held]
+        if any(len(part.items) for part in rest):
+            found.append(self._read_items(label, self.route(rest, cells), cells))
+        whole = _joined(found, len(cells))
+        return Reading(*Route([], places).in_order(whole.counts, whole.cells))
+
+    def _read_items(self, label: str, route: Route[Any], cells: Sequence[Cell]) -> Reading:
+        """A reading with a count for every item, be it a page or a position."""
+        route = route.with_whole_draws()
+        by_row = any(isinstance(part, RowSlice) for part in route.slices)
+        asked = [*cells, POSITION] if by_row and POSITION not in cells else cells
+        parts = self.read_parts(label, route.slices, asked, lambda r: r)
+        if by_row:
+            at = asked.index(POSITION)
+            parts = [
+                (part, Reading(places_in(r.cells[at], part.items)[1].astype(np.int64), r.cells))
+                for part, r in parts
+            ]
+        found = _joined([reading for _, reading in parts], len(cells))
+        if any(len(values) != found.counts.sum() for values in found.cells):
+            raise table_changed()  # rows came from pages that a draw should not hold
+        return Reading(*route.in_order(found.counts, found.cells))
 
     def read_parts(
         self,
@@ -137,9 +268,14 @@ class Reader:
     def find_rows(self, label: str, slices: Sequence[Slice]) -> list[RowSlice]:
         """The rows that the slices hold, as one slice for each heap that has any."""
         found: dict[Heap, list[Integers]] = defaultdict(list)
-        for part, positions in self.read_parts(label, slices, [POSITION], lambda r: r.cells[0]):
-            found[part.heap].append(positions)
-        rows = (RowSlice(heap, joined(positions)) for heap, positions in found.items())
+        if self.has_kept(slices, [POSITION]):
+            for part in slices:
+                found[part.heap] += self.read(label, [part], [POSITION]).cells
+        else:
+            route = self.route(slices)
+            for part, positions in self.read_parts(label, route.slices, [POSITION], _first_cell):
+                found[part.heap].append(positions)
+        rows = (RowSlice(heap, np.sort(joined(positions))) for heap, positions in found.items())
         return [part for part in rows if len(part.items)]
 
     def fetch_parts(
@@ -154,7 +290,8 @@ class Reader:
         groups = list(self._statements(slices, cells))
         queries = []
         for group in groups:
-            query = Query(settings=settings_for(cells), pages=sum(map(self.touch, group)))
+            settings = settings_for(cells) | self.settings
+            query = Query(settings=settings, pages=sum(map(self.touch, group)))
             query.sql = " UNION ALL ".join(f"({select(part, query)})" for part in group)
             queries.append(query)
         results = self.snapshot.fetch_all(label, queries, lambda rows: list(map(decode, rows)))
@@ -174,25 +311,24 @@ class Reader:
         items = locks = 0
         for whole in slices:
             for part in whole.split(most):
-                if group and (
-                    items + len(part.items) > most or locks + part.heap.locks > most_locks
-                ):
+                size = most if part.draw else len(part.items)
+                if group and (items + size > most or locks + part.heap.locks > most_locks):
                     yield group
                     group, items, locks = [], 0, 0
                 group.append(part)
-                items += len(part.items)
+                items += size
                 locks += part.heap.locks
         if group:
             yield group
 
     def _items_per_statement(self, slices: Sequence[Slice], cells: Sequence[Cell]) -> int:
-        total = sum(len(part.items) for part in slices)
+        total = sum(len(part.items) for part in slices if not part.draw)
         shares = 2 * self.snapshot.jobs if self.snapshot.jobs > 1 else 1
-        most: float = min(_MOST_ITEMS, max(_FEWEST_ITEMS_TO_SHARE, -(-total // shares)))
+        most: float = min(MOST_PAGES, max(_FEWEST_ITEMS_TO_SHARE, -(-total // shares)))
         if slices and isinstance(slices[0], PageSlice):
             most = min(most, _MOST_PAGE_CELLS / max(1, len(cells)))
         if any(cell.detoasts for cell in cells):
-            most = min(most, _MOST_ITEMS / (1 + self.table.toast_pages / max(1, self.table.pages)))
+            most = min(most, MOST_PAGES / (1 + self.table.toast_pages / max(1, self.table.pages)))
         if rate := self.snapshot.server.limits.page_rate:
             most = min(most, rate / 4)
         return max(1, int(most))
