@@ -25,7 +25,7 @@ from pathlib import Path
 import psycopg
 
 import pgsample
-from scripts.datasets import DATASETS, HELD_OUT, DatasetError
+from scripts.datasets import DATASETS, DatasetError
 from scripts.estimates.analyzing import MismatchError
 from scripts.estimates.arms import ARMS, Trial
 from scripts.estimates.cache import SCHEMA, Cache, create_schema
@@ -33,6 +33,13 @@ from scripts.estimates.goals import JUDGED_ARMS, goals
 from scripts.estimates.outcomes import TableResult
 from scripts.estimates.printing import print_columns, print_goals, print_heading, print_summary
 from scripts.estimates.tables import DEMO
+
+# The remedies' rules were shaped on the first, and never on the second.
+_TABLES = [
+    *(DEMO, "lineitem", "orders", "partsupp", "part", "customer", "flights", "flights3m"),
+    *("babynames", "unihan", "ipadic", "cities", "wordnet_senses", "gene_go"),
+]
+_HELD_OUT_TABLES = ["gene_pubmed", "movielens", "enamdict", "geoip"]
 
 
 def parse_options() -> argparse.Namespace:
@@ -47,8 +54,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--json", type=Path, metavar="FILE", help="save every column's figures")
     options = parser.parse_args()
-    known = [name for name in (DEMO, *DATASETS) if (name in HELD_OUT) == options.held_out]
-    options.tables = list(dict.fromkeys(options.tables or known))
+    known = [DEMO, *DATASETS]
+    usual = _HELD_OUT_TABLES if options.held_out else _TABLES
+    options.tables = list(dict.fromkeys(options.tables or usual))
     options.arms = options.arms.split(",")
     if not set(options.tables) <= set(known):
         parser.error(f"choose tables from {', '.join(known)}")

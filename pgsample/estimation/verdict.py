@@ -124,6 +124,11 @@ def proves_fault(judged: float, low: float, high: float) -> bool:
     return factor_outside(judged, low, high) >= FAULT_FACTOR
 
 
+def seems_too_high(judged: float, estimate: float) -> bool:
+    """Whether the figure would be at fault for values that a sample may only have missed."""
+    return judged >= FAULT_FACTOR * max(estimate, 1)
+
+
 def is_plainly_right(judged: float, real: DistinctCount) -> bool:
     """Whether `judge` finds the figure healthy whatever ANALYZE's runs would show.
 

@@ -63,7 +63,9 @@ def random_table(rng: Rng) -> GeneratedTable:
     kind = pick(rng, kinds | {"regular": 6})
     if kind == "measured":
         values = measurements(rng, rows)
-        return GeneratedTable(values, _page_bounds(rng, rows), _count(values), rng.random() < 0.75)
+        return GeneratedTable(
+            values, page_bounds(rng, rows), count_values(values), rng.random() < 0.75
+        )
     if kind == "thinned":
         return _thinned_table(rng, max(rows, 20_000))
     if kind == "regular":
@@ -71,19 +73,21 @@ def random_table(rng: Rng) -> GeneratedTable:
 
     owners, homes, sizes = _populate(rng, rows, kind)
     ordered = rng.random() < 0.5
-    keys = (
-        number_values(rng, _key_order(rng, homes, sizes), 1) if ordered else np.arange(len(sizes))
+    # Text is less often in the order of arrival than a surrogate key is.
+    order = (
+        _key_order(rng, homes, sizes) if ordered or rng.random() < 0.6 else rng.random(len(sizes))
     )
+    keys = number_values(rng, order, 1)
     if kind != "tiled" and rng.random() < (0.05 if ordered else 0.25):  # unrelated rows coincide
         merged = np.flatnonzero(rng.random(len(keys)) < log_uniform(rng, 0.01, 0.7))
         keys[merged] = rng.choice(keys, len(merged))
     tiles = int(log_uniform(rng, 2, 1e5)) if kind == "tiled" else 1
     tiles = min(tiles, 2**62 // (int(keys.max()) + 1))
     stretch = int(log_uniform(rng, 2, 30)) if rng.random() < 0.06 else 1
-    bounds = _page_bounds(rng, len(owners) * stretch)
+    bounds = page_bounds(rng, len(owners) * stretch)
     if stretch == 1 and rng.random() < 0.07:  # NULLs that lie as the values do
         owners, bounds = _with_nulls(rng, owners, bounds)
-    distinct = _count(keys[np.bincount(owners, minlength=len(keys)) > 0])
+    distinct = count_values(keys[np.bincount(owners, minlength=len(keys)) > 0])
     return GeneratedTable(keys[owners], bounds, distinct * tiles, ordered, tiles, stretch=stretch)
 
 
@@ -111,10 +115,10 @@ def _regular_table(rng: Rng, rows: int) -> GeneratedTable:
     order = np.arange(owners.max() + 1.0) if rng.random() < 0.75 else rng.random(owners.max() + 1)
     values = number_values(rng, order, 1)[owners]
     tiles = 1 if wraps or rng.random() < 0.4 else int(log_uniform(rng, 2, 1000))
-    return GeneratedTable(values, bounds, _count(values) * tiles, rng.random() < 0.5, tiles)
+    return GeneratedTable(values, bounds, count_values(values) * tiles, rng.random() < 0.5, tiles)
 
 
-def _count(values: Integers) -> int:
+def count_values(values: Integers) -> int:
     return 1 + int(np.count_nonzero(np.diff(np.sort(values))))
 
 
@@ -166,7 +170,7 @@ def _thinned_table(rng: Rng, rows: int) -> GeneratedTable:
         values = number_values(rng, rng.random(len(sizes)), len(sizes) / distinct)[values]
     if run > 1:
         values = np.repeat(values, rng.geometric(1 / run, len(values)))
-    bounds = _page_bounds(rng, len(values))
+    bounds = page_bounds(rng, len(values))
     spacing = 1 if run == 1 else 4
     return GeneratedTable(values, bounds, distinct, ordered, thinned=share, spacing=spacing)
 
@@ -201,7 +205,7 @@ def _key_order(rng: Rng, homes: Floats, sizes: Integers) -> Floats:
     return noise if kind == "none" else noise * log_uniform(rng, 0.2, 3) - np.log(sizes)
 
 
-def _page_bounds(rng: Rng, rows: int) -> Integers:
+def page_bounds(rng: Rng, rows: int) -> Integers:
     """Rows of uneven width, NULLs and emptied pages all just change a page's count."""
     per_page = pick(rng, {log_uniform(rng, 25, 291): 80, log_uniform(rng, 1, 25): 16, 0: 4})
     per_page = per_page or log_uniform(rng, 0.002, 1)

@@ -15,9 +15,9 @@ from pgsample.estimation.distinct.page_model.network import (
     QUANTILES,
     Floats,
     Network,
+    inputs_of,
 )
 
-_HIDDEN = (192, 192, 128)
 _BATCH = 512
 _PEAK_RATE = 2.5e-3
 _DECAY = 0.3
@@ -28,18 +28,24 @@ _LEVELS = np.float32(QUANTILES)
 _EMPHASIS = np.float32([2, 1, 2])
 
 
-def train(shards: Sequence[Path], epochs: int) -> Network:
+def load_examples(shards: Sequence[Path]) -> tuple[Floats, Floats, Floats]:
     loaded = [dict(np.load(shard)) for shard in shards]
     features, guesses, answers = (
         np.concatenate([shard[name] for shard in loaded])
         for name in ("features", "guesses", "answers")
     )
     answers[answers <= 0] = _ALL_SEEN
+    return features, guesses, answers
+
+
+def train(
+    features: Floats, guesses: Floats, answers: Floats, hidden: Sequence[int], steps: int
+) -> Network:
+    features = inputs_of(features, guesses)
     rng = np.random.default_rng(0)
-    network = _untrained(rng, features, guesses.shape[1])
+    network = _untrained(rng, features, hidden, guesses.shape[1])
     parameters = network.matrices + network.biases
     means, squares = ([np.zeros_like(array) for array in parameters] for _ in range(2))
-    steps = epochs * len(answers) // _BATCH
     for step in range(1, steps + 1):
         batch = rng.integers(len(answers), size=_BATCH)
         gradients = autograd.grad(_loss)(
@@ -60,9 +66,11 @@ def train(shards: Sequence[Path], epochs: int) -> Network:
     return network
 
 
-def _untrained(rng: np.random.Generator, features: Floats, guesses: int) -> Network:
+def _untrained(
+    rng: np.random.Generator, features: Floats, hidden: Sequence[int], guesses: int
+) -> Network:
     scaling = [features.min(0), features.max(0), features.mean(0), features.std(0) + 1e-3]
-    widths = [features.shape[1], *_HIDDEN, FIRST_SCORE + guesses]
+    widths = [features.shape[1], *hidden, FIRST_SCORE + guesses]
     matrices = [
         rng.standard_normal(shape, np.float32) / math.sqrt(shape[0]) for shape in pairwise(widths)
     ]

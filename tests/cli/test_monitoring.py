@@ -35,7 +35,7 @@ def test_only_new_faults_fail_against_a_baseline(table, tmp_path):
 
 
 def test_a_fault_that_a_glance_misses_has_not_gone(db, tmp_path):
-    make_table(db, "t", {"k": "CASE WHEN n < 20 THEN 10 + n ELSE n % 3 END"})
+    make_table(db, "t", {"k": "CASE WHEN n BETWEEN 20001 AND 20019 THEN n ELSE n % 3 END"})
     db.execute("ALTER TABLE t ALTER k SET (n_distinct = 3); ANALYZE t")
     saved = tmp_path / "saved.json"
     run("scan", "-d", db.dsn, "--truth", "exact", "--format", "json", "-o", saved)

@@ -6,9 +6,9 @@ import pytest
 
 import pgsample
 from pgsample.diagnosis.distinct import indexes_and_keys, rounds
+from pgsample.diagnosis.distinct.chosen_pages import ChosenPages
 from pgsample.diagnosis.distinct.real_counts import real_counts
 from pgsample.diagnosis.settings import Settings
-from pgsample.estimation.distinct.page_estimate import estimate_distinct
 from pgsample.estimation.distinct.page_plan import page_rounds
 from pgsample.postgres.catalog.constraints import read_constraints
 from pgsample.postgres.catalog.selection import find_column
@@ -206,7 +206,12 @@ def test_index_probes_are_unbiased_and_cover(events):
         for _ in range(20):
             plan = list(page_rounds(reader.table.pages, 150, rng))
             [outcome] = rounds.read_in_rounds(
-                reader, [column], plan, lambda _, s: estimate_distinct(s), lambda *_: False
+                reader,
+                [column],
+                plan,
+                ChosenPages(reader.table, 0),
+                (),
+                rounds.Stopping(lambda *_: False),
             )
             yield indexes_and_keys.probe(reader, outcome, btree, 8000, rng, lambda *_: False)
 

@@ -98,10 +98,10 @@ def test_parents_and_leaves_each_get_their_own_count(db, tmp_path, partitioned):
 
 
 def test_a_wide_interval_is_declined_until_the_whole_table_is_read(table):
-    fix = pgsample.fix(table.dsn, "t", columns="tail", pages=60, seed=1)
+    fix = pgsample.fix(table.dsn, "t", columns="tail", pages=20, seed=1)
     assert (fix.statements, fix.declined[0].reason) == ((), "interval_too_wide")
     assert "--truth sketch" in pgsample.render(fix)
-    sketched = pgsample.fix(table.dsn, "t", columns="tail", pages=60, seed=1, truth="sketch")
+    sketched = pgsample.fix(table.dsn, "t", columns="tail", pages=20, seed=1, truth="sketch")
     assert sketched.corrections[0].diagnosis.distinct.estimate == 1002
 
 
@@ -324,7 +324,7 @@ def test_too_many_locks_give_a_script_that_commits_as_it_goes(db, monkeypatch):
 
 
 def test_applying_is_incomplete_if_it_declines(table):
-    fix = run_fix(table, "t", "apply", columns="tail", pages=60)
+    fix = run_fix(table, "t", "apply", columns="tail", pages=20)
     assert not fix.complete
     [row] = csv.DictReader(pgsample.render(fix, "csv").splitlines())
     assert (row["kind"], row["column"], row["reason"]) == ("declined", "tail", "interval_too_wide")

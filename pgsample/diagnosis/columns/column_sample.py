@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn
 from pgsample.diagnosis.distinct.real_counts import page_estimates, real_counts
-from pgsample.diagnosis.distinct.rounds import GoodEnough, InDoubt
+from pgsample.diagnosis.distinct.rounds import GoodEnough, InDoubt, Stopping
 from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.counts import DistinctCount
 from pgsample.estimation.distinct.page_estimate import is_tight
 from pgsample.estimation.distinct.page_model.sample import PageSample
-from pgsample.estimation.verdict import is_plainly_right
+from pgsample.estimation.verdict import is_plainly_right, seems_too_high
 from pgsample.postgres.heap.reader import Reader
 
 
@@ -32,6 +32,12 @@ class CountedColumn(JudgedColumn):
         return self.is_unique or (figure is not None and is_plainly_right(figure, self.count))
 
 
+def has_high_figure(judged: JudgedColumn, real: float) -> bool:
+    """Whether its stored figure or its override seems too high for this count."""
+    figures = (judged.as_count(each, 0) for each in (judged.n_distinct, judged.override) if each)
+    return any(seems_too_high(figure or 0, real) for figure in figures) and not judged.is_unique
+
+
 def sample_columns(
     reader: Reader,
     columns: Sequence[JudgedColumn],
@@ -41,6 +47,7 @@ def sample_columns(
     with_constraints: bool = True,
     fewest_pages: int = 0,
     in_doubt: InDoubt = lambda column, sample: False,
+    is_cleared_by: GoodEnough | None = None,
 ) -> Iterator[tuple[CountedColumn, PageSample]]:
     """Each column as soon as it is read. A sample is large, so keep only what is made of it.
 
@@ -50,15 +57,16 @@ def sample_columns(
     if not countable or not reader.table.pages:
         return
     known = {} if settings.truth == "estimate" else real_counts(reader, list(countable), settings)
-    for last, estimate in page_estimates(
-        reader,
-        list(countable),
-        settings,
+    stopping = Stopping(
         good_enough,
-        with_constraints=with_constraints,
-        fewest_pages=fewest_pages,
-        in_doubt=in_doubt,
+        fewest_pages,
+        in_doubt,
+        is_cleared_by=is_cleared_by,
         needs_no_index=lambda column, estimate: is_tight(estimate),
+        seems_too_high=lambda c, found: not known and has_high_figure(countable[c], found.estimate),
+    )
+    for last, estimate in page_estimates(
+        reader, list(countable), settings, stopping, with_constraints=with_constraints
     ):
         sample, rows = last.sample, last.rows / last.sample.share
         if not rows and sample.share == 1:

@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import cache, partial
 
 from pgsample.diagnosis.columns.column_model import LookUps, ModelledColumn
-from pgsample.diagnosis.columns.column_sample import CountedColumn, sample_columns
+from pgsample.diagnosis.columns.column_sample import CountedColumn, has_high_figure, sample_columns
 from pgsample.diagnosis.columns.dependence import is_cleared, measure_dependence
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn
-from pgsample.diagnosis.columns.value_watch import ValueWatch
+from pgsample.diagnosis.columns.value_watch import ValueWatch, is_watched
 from pgsample.diagnosis.columns.wide_values import WideValues
 from pgsample.diagnosis.distinct.rounds import GoodEnough
 from pgsample.diagnosis.settings import Settings
@@ -18,7 +18,7 @@ from pgsample.estimation.distinct.page_map import page_map
 from pgsample.estimation.forecast.mixture import fit_mixture
 from pgsample.estimation.forecast.population import fit_population
 from pgsample.estimation.planner.value_classes import value_classes
-from pgsample.estimation.verdict import is_plainly_right, judge_group
+from pgsample.estimation.verdict import is_plainly_right, judge_group, rules_out_fault
 from pgsample.postgres.catalog.autovacuum import read_autoanalyze
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.heap.reader import Reader
@@ -34,6 +34,7 @@ def examine_columns(
     with_page_map: bool = False,
     with_constraints: bool = True,
     fewest_pages: int = 0,
+    only_to_clear: bool = False,
     revise: Callable[[Column, DistinctCount], DistinctCount] = lambda column, count: count,
     may_await_analyze: Callable[[CountedColumn], bool] = lambda column: False,
 ) -> Iterator[CountedColumn]:
@@ -41,6 +42,7 @@ def examine_columns(
 
     `revise` may sharpen a count by what other reads have shown. A column that
     `may_await_analyze` is not modelled either, if its first ANALYZE will be exact.
+    With `only_to_clear`, the count of a right figure may be rough.
     """
     watch = ValueWatch(reader, columns)
     wide_values = WideValues(reader, [each.column for each in columns])
@@ -51,6 +53,17 @@ def examine_columns(
         is_clear = not model_all and is_cleared(judged[column], estimate.low)
         return is_clear or good_enough(column, estimate)
 
+    # Nothing but the stored count is judged of these, so a right one needs no precise figure.
+    plain = {
+        c.column: c.as_count(c.n_distinct, 0)
+        for c in columns
+        if only_to_clear and not (c.override or c.column.members or is_watched(c))
+    }
+
+    def shows_right(column: Column, estimate: PageEstimate) -> bool:
+        figure = plain.get(column)
+        return figure is not None and rules_out_fault(figure, estimate.low, estimate.high)
+
     for counted, sample in sample_columns(
         reader,
         columns,
@@ -59,9 +72,12 @@ def examine_columns(
         with_constraints=with_constraints,
         fewest_pages=fewest_pages,
         in_doubt=watch.in_doubt,
+        is_cleared_by=shows_right if only_to_clear and not model_all else None,
     ):
         column = counted.column
         count, single = revise(column, counted.count), watch.faulty_values(column, sample)
+        if count.at_least < count.at_most and has_high_figure(counted, count.estimate):
+            count = count.allowing_for(watch.listed_but_unseen(counted, sample))
         counted = replace(counted, count=count, values_in_doubt=watch.in_doubt(column, sample))
         dependence = measure_dependence(reader, counted, sample, settings)
         status = judge_group(dependence.figures).status if dependence else "healthy"

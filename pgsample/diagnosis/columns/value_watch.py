@@ -29,6 +29,7 @@ from pgsample.postgres.heap.reader import Reader
 # Past this many values, a column is left to the sample.
 _MOST_PROBED_VALUES = 300
 _MOST_PROBED_ROWS = 500
+_LIKELY_MISS = 0.01
 _PAGES_ALWAYS_READ = 32
 _PAGES_TO_SEE_A_RISE = 1000
 
@@ -49,6 +50,15 @@ class ValueWatch:
         if judged.column not in self._listed:
             self._listed |= self._read_listed([judged])
         return self._listed[judged.column]
+
+    def listed_but_unseen(self, judged: JudgedColumn, sample: PageSample) -> int:
+        """How many stored values may still exist: those not met, but rare enough to be missed."""
+        listed = self.listed(judged)
+        if listed is None or not (judged.stats and judged.stats.most_common_freqs):
+            return 0
+        # Each may fill pages of its own, which makes it as hard to meet as it can be.
+        missed = (1 - np.array(judged.stats.most_common_freqs)) ** len(sample.pages)
+        return int(np.isin(listed[missed > _LIKELY_MISS], sample.values, invert=True).sum())
 
     def in_doubt(self, column: Column, sample: PageSample) -> bool:
         """Whether more pages could prove a value faulty."""

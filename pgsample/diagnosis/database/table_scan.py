@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from pgsample.diagnosis.columns.column_model import judged_count
-from pgsample.diagnosis.columns.column_sample import CountedColumn
+from pgsample.diagnosis.columns.column_sample import CountedColumn, has_high_figure
 from pgsample.diagnosis.columns.diagnosis import fault_in, may_need_statistics
 from pgsample.diagnosis.columns.examination import examine_columns
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn, choose_judged_columns
@@ -55,8 +55,9 @@ def look_at_table(
 
     def settled(figure: float | None, low: float, high: float) -> bool:
         if not low:
-            # With no value seen, `high` is about 3 over the share of the pages that were read.
-            return high <= (0 if figure else 3 * reader.table.pages / _PAGES_FOR_ALL_NULL)
+            # With no value seen, `high` is about 3 full pages over the share that was read.
+            slots = reader.table.pages * reader.table.max_rows_per_page
+            return high <= (0 if figure else 3 * slots / _PAGES_FOR_ALL_NULL)
         # With nothing stored yet, the interval has to serve whatever ANALYZE would say.
         return method.enough(high * FAULT_FACTOR if figure is None else figure, low, high)
 
@@ -82,6 +83,7 @@ def look_at_table(
         model_all=method.next_analyze,
         with_page_map=method.with_page_map,
         with_constraints=is_last,
+        only_to_clear=not is_last,
         fewest_pages=pages_to_meet_changes(before.statistics_set),
         may_await_analyze=may_await_analyze,
     ):
@@ -90,8 +92,9 @@ def look_at_table(
             continue
         name, real = column.column.name, column.count
         figure = judged_count(column, column.n_distinct_to_judge(next_analyze=method.next_analyze))
-        is_open = not settled(figure, real.low, real.high) and not (
-            real.all_recur and is_plainly_right(figure, real)
+        is_open = has_high_figure(column, real.estimate) or not (
+            settled(figure, real.low, real.high)
+            or (real.all_recur and is_plainly_right(figure, real))
         )
         fault = (
             None

@@ -32,6 +32,15 @@ _MOST_PROBES_AT_ONCE = 400
 logger = logging.getLogger(__name__)
 
 
+def _most_hops(allowance: int) -> int:
+    return min(_MOST_HOPS, allowance // 2)
+
+
+def can_hop(values: float, allowance: int) -> bool:
+    """Whether the allowance would count them in a B-tree, even if they were twice as many."""
+    return 2 * values + 10 < _most_hops(allowance)
+
+
 def sharpen(
     reader: Reader,
     outcome: FinalRound,
@@ -42,14 +51,13 @@ def sharpen(
     good_enough: GoodEnough,
 ) -> DistinctCount:
     if btree := constraints.btree:
-        most_hops = min(_MOST_HOPS, allowance // 2, 2 * count.high + 10)
+        most_hops = _most_hops(allowance)
         if count.low < most_hops:
             hops = skip_count(reader, outcome.column, btree, most_hops)
             if count.at_least <= hops < most_hops:
                 return known_count(hops, "index_skip")
             allowance -= hops
-            at_least = replace(outcome.estimate, seen=max(hops, count.at_least))
-            count = bounded_count(at_least, count.method, count.at_most)
+            count = count.having_seen(hops)
     if constraints.parent and allowance > 1:
         parent_pages = min(_MOST_PARENT_PAGES, allowance // 2 if btree else allowance)
         count = _under_parent(reader, count, constraints.parent, parent_pages, rng)

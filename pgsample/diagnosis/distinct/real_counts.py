@@ -2,20 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from pgsample.diagnosis.distinct.indexes_and_keys import sharpen
-from pgsample.diagnosis.distinct.rounds import FinalRound, GoodEnough, InDoubt, read_in_rounds
+from pgsample.diagnosis.distinct.indexes_and_keys import can_hop, sharpen
+from pgsample.diagnosis.distinct.rounds import FinalRound, GoodEnough, Stopping, read_in_rounds
+from pgsample.diagnosis.distinct.spending import PageSpending
 from pgsample.diagnosis.samples.batches import in_batches
-from pgsample.diagnosis.samples.page_draws import draw_rounds
 from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.counts import DistinctCount, bounded_count, known_count
-from pgsample.estimation.distinct.page_estimate import PageEstimate, estimate_distinct, is_tight
-from pgsample.estimation.distinct.page_model.sample import PageSample
+from pgsample.estimation.distinct.page_estimate import PageEstimate, is_tight
 from pgsample.estimation.distinct.page_plan import page_rounds
 from pgsample.estimation.distinct.sketch import sketch_count
-from pgsample.estimation.distinct.totals import estimate_total
 from pgsample.postgres.catalog.constraints import Constraints, read_constraints
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.heap.counts import count_distinct
@@ -43,7 +42,7 @@ def real_counts(
     if not columns or not reader.table.pages:
         return dict.fromkeys(columns, known_count(0))
     if settings.truth == "estimate":
-        found = page_estimates(reader, columns, settings, good_enough)
+        found = page_estimates(reader, columns, settings, Stopping(good_enough))
         return {outcome.column: count for outcome, count in found}
     hashed = [column for column in columns if settings.truth == "sketch" and has_identity(column)]
     counted = [column for column in columns if column not in hashed]
@@ -62,25 +61,16 @@ def page_estimates(
     reader: Reader,
     columns: Sequence[Column],
     settings: Settings,
-    good_enough: GoodEnough,
+    stopping: Stopping,
     *,
     with_constraints: bool = True,
-    fewest_pages: int = 0,
-    in_doubt: InDoubt = lambda column, sample: False,
-    needs_no_index: GoodEnough = lambda column, estimate: False,
 ) -> Iterator[tuple[FinalRound, DistinctCount]]:
-    """Each column's count, with the sample that it rests on, as soon as it is known.
-
-    A count that is not good enough when the pages run out is sharpened, unless it `needs_no_index`.
-    """
+    """Each column's count, with the sample that it rests on, as soon as it is known."""
     for budget, group in _by_budget(reader, columns, settings.pages, settings.seed).items():
         known = dict.fromkeys(group, Constraints())
         if with_constraints:
             known = read_constraints(reader.snapshot, reader.table, group)
-        rng = np.random.default_rng(settings.seed)
-        yield from _estimates(
-            reader, known, budget, rng, good_enough, in_doubt, needs_no_index, fewest_pages
-        )
+        yield from _estimates(reader, known, budget, np.random.default_rng(settings.seed), stopping)
 
 
 def _by_budget(
@@ -115,39 +105,43 @@ def _estimates(
     constraints: dict[Column, Constraints],
     budget: int,
     rng: np.random.Generator,
-    good_enough: GoodEnough,
-    in_doubt: InDoubt,
-    needs_no_index: GoodEnough,
-    fewest_pages: int,
+    stopping: Stopping,
 ) -> Iterator[tuple[FinalRound, DistinctCount]]:
     table, columns = reader.table, list(constraints)
-    sharpenable = [
-        c for c, known in constraints.items() if not known.unique and (known.btree or known.parent)
-    ]
+    unique = {column for column, known in constraints.items() if known.unique}
+    undecided = {c for c, known in constraints.items() if known.btree or known.parent} - unique
     allowance = 0
-    if sharpenable and _SMALLEST_BUDGET_FOR_INDEXES <= budget < table.pages:
+    if undecided and _SMALLEST_BUDGET_FOR_INDEXES <= budget < table.pages:
         allowance = int(_SHARE_FOR_INDEXES * budget)
-    rounds = draw_rounds(reader, budget - allowance, rng, fewest_pages=fewest_pages)
+    for_each_index = allowance // max(len(undecided), 1)
+    spending = PageSpending(reader, budget - allowance, stopping.fewest_pages, rng)
 
-    def estimator(column: Column, sample: PageSample) -> PageEstimate:
-        if constraints[column].unique:
-            return estimate_total(sample.total_pages, sample.pages, sample.counts)
-        return estimate_distinct(sample)
+    def good_enough(column: Column, found: PageEstimate) -> bool:
+        """Where hops along a B-tree can count the values, they prove more than further pages."""
+        if stopping.seems_too_high(column, found):
+            return bool(constraints[column].btree) and can_hop(found.high, for_each_index)
+        return stopping.good_enough(column, found)
 
-    undecided = set(sharpenable)
+    by_pages = replace(stopping, good_enough=good_enough)
     for batch in in_batches(columns, table.expected_rows(budget), _MOST_CELLS):
-        for outcome in read_in_rounds(reader, batch, rounds, estimator, good_enough, in_doubt):
+        for outcome in read_in_rounds(
+            reader, batch, spending.rounds(), spending.chosen, unique, by_pages
+        ):
             column, found = outcome.column, outcome.estimate
             unread = table.pages - len(outcome.sample.pages)
-            method = "unique" if constraints[column].unique else "pages"
+            method = "unique" if column in unique else "pages"
             at_most = found.seen + unread * table.max_rows_per_page
             at_most = min(at_most, _VALUES_OF_TYPE.get(column.type.name, at_most))
             count = bounded_count(found, method if unread else "exact", at_most)
-            is_settled = outcome.good_enough or needs_no_index(column, found)
-            if allowance and column in undecided and not is_settled:
+            is_settled = outcome.good_enough or stopping.needs_no_index(column, found)
+            if (
+                allowance
+                and column in undecided
+                and (not is_settled or stopping.seems_too_high(column, found))
+            ):
                 share = allowance // len(undecided)
                 count = sharpen(
-                    reader, outcome, count, constraints[column], share, rng, good_enough
+                    reader, outcome, count, constraints[column], share, rng, stopping.good_enough
                 )
                 allowance -= share
             undecided.discard(column)

@@ -1,7 +1,7 @@
 """A figure for the real number of distinct values, with what is known of its error."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pgsample.estimation.distinct.page_estimate import PageEstimate
 
@@ -38,9 +38,16 @@ class DistinctCount:
 
     def having_seen(self, values: int) -> "DistinctCount":
         """The count, given that other reads met this many values."""
-        seen = max(self.at_least, values)
-        found = PageEstimate(self.estimate, self.low, self.high, seen, self.all_recur)
-        return bounded_count(found, self.method, self.at_most)
+        found = PageEstimate(self.estimate, self.low, self.high, self.at_least, self.all_recur)
+        return bounded_count(found.having_seen(values), self.method, self.at_most)
+
+    def allowing_for(self, values: int) -> "DistinctCount":
+        """The count, given that this many values may exist beside those that it rests on."""
+        if not values:
+            return self
+        return replace(
+            self, high=min(max(self.high, self.at_least + values), self.at_most), all_recur=False
+        )
 
 
 def known_count(count: int, method: str = "exact") -> DistinctCount:
@@ -53,5 +60,7 @@ def bounded_count(found: PageEstimate, method: str, at_most: float) -> DistinctC
         min(max(round(figure), found.seen), at_most)
         for figure in (found.estimate, found.low, found.high)
     )
+    if low == high:  # only a count that is certain has an interval of no width
+        low, high = (low, high + 1) if high < at_most else (max(low - 1, found.seen), high)
     all_recur = found.all_recur and method == "pages"
     return DistinctCount(estimate, low, high, method, found.seen, at_most, all_recur)

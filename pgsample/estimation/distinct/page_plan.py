@@ -22,10 +22,17 @@ def page_rounds(total_pages: int, budget: int, rng: np.random.Generator) -> Iter
     """Disjoint, ascending page numbers; the union after every round is a valid sample."""
     read = np.empty(0, np.int64)
     for size in _running_totals(total_pages, min(budget, total_pages)):
-        ranks = _spread(total_pages - len(read), size - len(read), rng)
-        pages = ranks + np.searchsorted(read - np.arange(len(read)), ranks, side="right")
+        pages = further_pages(total_pages, read, size - len(read), rng)
         yield pages
         read = np.sort(np.concatenate([read, pages]))
+
+
+def further_pages(
+    total_pages: int, read: Integers, size: int, rng: np.random.Generator
+) -> Integers:
+    """`size` pages, spread evenly over those that are not among the ascending `read`."""
+    ranks = _spread(total_pages - len(read), size, rng)
+    return ranks + np.searchsorted(read - np.arange(len(read)), ranks, side="right")
 
 
 def _running_totals(total_pages: int, budget: int) -> list[int]:

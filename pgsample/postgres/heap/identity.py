@@ -28,6 +28,12 @@ _RAW = {
     "timestamptz": "timestamptz_send({0})",
     "date": "date_send({0})",
 }
+# Numbers that are not integers. Their identities still tell how much room there is between them.
+_FLOAT = "float8send(CASE WHEN {0} = 'NaN' THEN 'NaN' ELSE {0}::float8 + 0 END)"  # -0 + 0 is 0
+_MILLIONTHS = (
+    "int8send(CASE WHEN min_scale({0}) <= 6 AND abs({0}) < 1e12 THEN ({0} * 1000000)::int8 "
+    "ELSE {1} # 7640891576956012808 END)"  # the hashes of NaN and the infinities are small numbers
+)
 # Equal exactly when their text is.
 _PRINTED = {*_RAW, "bit", "varbit", "uuid", "bytea", "timetz", "macaddr", "macaddr8", "pg_lsn"}
 _PRINTED |= {"inet", "cidr", "tid", "xid", "xid8", "cid", "tsvector"}
@@ -80,6 +86,16 @@ def keeps_order(column: Column) -> bool:
     return column.type.name in _RAW
 
 
+def is_float(column: Column) -> bool:
+    """Whether the identities are the bits of doubles."""
+    return column.type.name in ("float4", "float8")
+
+
+def keeps_distances(column: Column) -> bool:
+    """Whether the identities are the values as integers, but for any of very many digits."""
+    return keeps_order(column) or column.type.name == "numeric"
+
+
 def has_identity(column: Column) -> bool:
     return hash_sql(column) is not None
 
@@ -89,6 +105,10 @@ def identity_cell(column: Column) -> Cell | None:
     kind = column.type
     if kind.name in _RAW:
         identity = _RAW[kind.name].format(column.sql)
+    elif is_float(column):
+        identity = _FLOAT.format(column.sql)
+    elif kind.name == "numeric":
+        identity = _MILLIONTHS.format(column.sql, hash_sql(column))
     elif hashed := hash_sql(column):
         identity = f"int8send({hashed})"
     else:

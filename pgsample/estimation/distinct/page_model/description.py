@@ -5,17 +5,21 @@ Any change here needs new weights: see docs/distinct-estimator.md.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pgsample.arrays import Integers
 from pgsample.estimation.distinct.page_model import key_range
+from pgsample.estimation.distinct.page_model.decimals import as_integers
 from pgsample.estimation.distinct.page_model.rare_values import RareValues, describe_rare_values
 from pgsample.estimation.distinct.page_model.sample import PageSample
-from pgsample.estimation.distinct.page_model.sightings import find_sightings
+from pgsample.estimation.distinct.page_model.sightings import Sightings
+from pgsample.estimation.distinct.page_model.sort_order import describe_sort_order
 
+PROFILE_FEATURES = 53
+PROFILE_GUESSES = 8
 _PROFILE_SIZE = 129
 _PROFILE_BANDS = np.array([1, 2, 3, 4, 5, 6, 8, 11, 16, 24, 40, 64, 128])
 _PAGE_COUNTS = np.arange(_PROFILE_SIZE)
@@ -33,36 +37,51 @@ class Description:
     guesses: NDArray[np.float32]
 
 
-def describe_sample(sample: PageSample) -> Description:
-    """The sample has some values, and leaves some pages unread."""
-    sightings = find_sightings(sample)
-    seen = len(sightings.starts)
-    profile = np.bincount(sightings.pages_of_value, minlength=_PROFILE_SIZE)
-    profile[_PROFILE_SIZE - 1] = profile[_PROFILE_SIZE - 1 :].sum()
-    profile = profile[:_PROFILE_SIZE]
-    rare = describe_rare_values(sample, sightings, profile)
-    run_features, run_guesses = _runs(sample, sightings.total)
-    guesses = [*_profile_guesses(profile, sightings.total, sample.share, rare), *run_guesses]
-
-    if sample.ordered and seen > 1:
-        keys = key_range.describe_key_range(sample, sightings.total, 1 - profile[1] / seen)
-    else:
-        keys = key_range.KeyRange([0.0] * key_range.FEATURES, guesses[:1] * key_range.GUESSES)
-    most = seen + 4 * len(sample.values) / sample.share
-    logs = np.log(np.clip(guesses + keys.guesses, seen, most) / seen)
+def describe_profile(sample: PageSample, sightings: Sightings) -> Description:
+    """The first features and guesses alone: those from how many pages each value was seen on."""
+    seen, profile = len(sightings.starts), _profile(sightings)
     features = [
         *_size_features(sample, seen, sightings.total),
         *_profile_features(profile, seen, sample.share),
         *_least_seen(sightings.pages_of_value, profile, len(sample.pages)),
-        *rare.features,
-        *run_features,
-        *keys.features,
     ]
-    # Small differences between guesses are telling, and a network finds them hard to take.
-    contrasts = np.arcsinh(8 * (logs[1:] - logs[0]))
-    everything = np.concatenate([features, np.arcsinh(2 * logs), contrasts], dtype=np.float32)
-    fewest_pages = int(sightings.pages_of_value.min())
-    return Description(seen, fewest_pages, everything, logs.astype(np.float32))
+    guesses = _logs(_profile_guesses(profile, sightings.total, sample.share), sample, seen)
+    return Description(
+        seen, int(sightings.pages_of_value.min()), np.array(features, np.float32), guesses
+    )
+
+
+def describe_sample(sample: PageSample, sightings: Sightings) -> Description:
+    """The sample has some values, and leaves some pages unread."""
+    first, profile = describe_profile(sample, sightings), _profile(sightings)
+    rare = describe_rare_values(sample, sightings, profile)
+    run_features, run_guesses = _runs(sample, sightings.total, rare.singles_on_page)
+    guesses = [*_rare_guesses(profile, sample.share, rare), *run_guesses]
+
+    sample = as_integers(sample) if sample.floats else sample
+    if sample.ordered and sample.values.min() < sample.values.max():
+        keys = key_range.describe_key_range(sample, sightings.total, 1 - profile[1] / first.seen)
+    else:
+        keys = key_range.KeyRange([0.0] * key_range.FEATURES, guesses[:1] * key_range.GUESSES)
+    order = describe_sort_order(None if sample.ordered else sample.ranked)
+    features = [*rare.features, *run_features, *keys.features, *order]
+    return replace(
+        first,
+        features=np.concatenate([first.features, features], dtype=np.float32),
+        guesses=np.append(first.guesses, _logs(guesses + keys.guesses, sample, first.seen)),
+    )
+
+
+def _profile(sightings: Sightings) -> Integers:
+    """The values seen on 0, 1, 2... pages; the last entry has all the rest."""
+    return np.bincount(
+        np.minimum(sightings.pages_of_value, _PROFILE_SIZE - 1), minlength=_PROFILE_SIZE
+    )
+
+
+def _logs(guesses: list[float], sample: PageSample, seen: int) -> NDArray[np.float32]:
+    most = seen + 4 * len(sample.values) / sample.share
+    return np.log(np.minimum(np.maximum(guesses, seen), most) / seen, dtype=np.float32)
 
 
 def _size_features(sample: PageSample, seen: int, sightings: int) -> list[float]:
@@ -117,40 +136,40 @@ def _least_seen(pages_of_value: Integers, profile: Integers, pages: int) -> list
     return [*lowest, math.log(fewest / pages), math.log(int(pages_of_value.max()) / pages)]
 
 
-def _profile_guesses(
-    profile: Integers, sightings: int, share: float, rare: RareValues
-) -> list[float]:
+def _chao(once: float, twice: float, odds: float) -> float:
+    """The unseen values; exact in expectation if all values are on equally many pages."""
+    return once * once / (2 * twice + once / odds) if once else 0.0
+
+
+def _profile_guesses(profile: Integers, sightings: int, share: float) -> list[float]:
     seen, q1, q2 = int(profile.sum()), int(profile[1]), int(profile[2])
     odds = (1 - share) / share
-
-    def chao(once: float, twice: float) -> float:
-        """Exact in expectation if all values are on equally many pages."""
-        return once * once / (2 * twice + once / odds) if once else 0.0
-
     missed = (1 - share) ** _PAGE_COUNTS * profile
     shlosser = q1 * odds * float(missed.sum()) / max(float(missed @ _PAGE_COUNTS), 1e-300)
-    apart = chao(q1 + rare.close_doubles, q2 - rare.close_doubles)
     # Each step j Qj / Q(j-1) is a rate; that from Q0 to Q1 is extrapolated from the next two.
     second, third = 2 * (q2 + 0.5) / (q1 + 0.5), 3 * (int(profile[3]) + 0.5) / (q2 + 0.5)
     firsts = (second * second / max(third, second), max(2 * second - max(third, second), 0))
     unseen = [
-        apart * rare.beginning,
+        _chao(q1, q2, odds),
         0.0,
-        chao(q1, q2),
-        apart / rare.local_pages,
-        apart * rare.late_beginning,
-        apart * rare.fullness,
         *(q1 / (first + 1 / odds) for first in firsts),
         shlosser,
         q1 * odds,
-        (q1 + rare.close_doubles) * odds * rare.beginning,
     ]
     duj1 = seen / (1 - (1 - share) * q1 / sightings)
     heaps_law = seen * share ** (-q1 / seen)
     return [*(seen + values for values in unseen), duj1, heaps_law]
 
 
-def _runs(sample: PageSample, sightings: int) -> tuple[list[float], list[float]]:
+def _rare_guesses(profile: Integers, share: float, rare: RareValues) -> list[float]:
+    odds, once = (1 - share) / share, int(profile[1]) + rare.close_doubles
+    apart = _chao(once, int(profile[2]) - rare.close_doubles, odds)
+    shares = (rare.beginning, 1 / rare.local_pages, rare.late_beginning, rare.fullness)
+    unseen = [*(apart * each for each in shares), once * odds * rare.beginning]
+    return [int(profile.sum()) + values for values in unseen]
+
+
+def _runs(sample: PageSample, sightings: int, singles: Integers) -> tuple[list[float], list[float]]:
     """How often the value changes from row to row, and the count if no value ever returns."""
     rows, first_rows = len(sample.values), sample.first_rows
     changes = sample.values[1:] != sample.values[:-1]
@@ -177,4 +196,29 @@ def _runs(sample: PageSample, sightings: int) -> tuple[list[float], list[float]]
         between_pages / len(first_rows),
     ]
     in_step = (within_pages + end_rate * len(first_rows)) / sample.share
-    return features, [1 + rate * (rows / sample.share - 1), in_step]
+    runs = np.zeros(len(sample.pages))
+    starts = np.concatenate([[False], changes])
+    starts[first_rows] = False
+    runs[sample.counts > 0] = np.add.reduceat(starts, first_rows, dtype=np.int64) + end_rate
+    spacing_features, weighted_runs = _by_spacing(sample, np.stack([runs, singles, sample.counts]))
+    guesses = [1 + rate * (rows / sample.share - 1), in_step, weighted_runs]
+    return [*features, *spacing_features], guesses
+
+
+def _by_spacing(sample: PageSample, on_page: NDArray[np.float64]) -> tuple[list[float], float]:
+    """How totals change if each page stands for those nearest to it, and how well they are known.
+
+    That matters where pages were drawn one by one, and so lie unevenly. Also gives the first total.
+    """
+    widths = np.diff(sample.nearest_bounds) * sample.share
+    totals, weighted = on_page.sum(axis=1) + 1, on_page @ widths + 1
+    spreads = on_page.var(axis=1) * len(widths)
+    steps = np.square(np.diff(on_page)).sum(axis=1) / 2
+    features = [
+        *np.arcsinh(20 * np.log(weighted / totals)).tolist(),
+        *np.log(np.sqrt(steps) / totals + 1e-3).tolist(),
+        *np.log((steps + 1) / (spreads + 1)).tolist(),
+        *(on_page.max(axis=1) / totals).tolist(),
+        float(widths.std()),
+    ]
+    return features, float(weighted[0] - 1) / sample.share

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from pgsample.arrays import Integers
 from pgsample.estimation.distinct.page_model.sample import PageSample
+from pgsample.estimation.distinct.page_model.sightings import group_bounds
 
 Floats = NDArray[np.float64]
 
-FEATURES = 27
-GUESSES = 6
+FEATURES = 33
+GUESSES = 9
 _MOST_EXAMINED = 4096
 _BLOCK = 8
 # Multiples of the periods that keys commonly have: small steps, digits, weeks and days.
@@ -29,7 +31,8 @@ def describe_key_range(sample: PageSample, sightings: int, repeated_share: float
     # Measured from the least value, as unsigned, no distance overflows.
     values = (sample.values - sample.values.min()).astype(np.int64, copy=False).view(np.uint64)
     ascending = np.sort(values)
-    keys = ascending[np.concatenate([[True], ascending[1:] != ascending[:-1]])]
+    bounds = group_bounds(ascending[1:] != ascending[:-1])
+    keys = ascending[bounds[:-1]]
     seen = len(keys)
     places = _some(seen - 1)
     gaps = keys[places + 1] - keys[places]
@@ -63,7 +66,28 @@ def describe_key_range(sample: PageSample, sightings: int, repeated_share: float
     used, crowding = _periodic_holes(keys[_some(seen)] // np.uint64(stride), room)
     guesses = [room, inner_room + 1, room * density, room * used]
     guesses += [seen * filled, seen * block_filled]
-    return KeyRange([*features, *page_features, math.log(used), math.log(crowding)], guesses)
+    by_blocks = _by_blocks(keys, np.diff(bounds), stride, sample.share)
+    features += [*page_features, math.log(used), math.log(crowding), *by_blocks.features]
+    return KeyRange(features, guesses + by_blocks.guesses)
+
+
+def _by_blocks(keys: NDArray[np.uint64], rows: Integers, stride: int, share: float) -> KeyRange:
+    """Each block of neighbouring keys has its own unseen ones, but no more than it has room for."""
+    starts = np.arange(0, len(keys), min(max(len(keys) // 8, 4), 64))
+    sizes = np.diff(starts, append=len(keys))
+    spans = np.diff(keys[starts], append=keys[-1:]) / float(stride)
+    free = np.maximum(spans - sizes, 0)
+    once, twice = (np.add.reduceat(rows == n, starts, dtype=np.int64) for n in (1, 2))
+    odds = (1 - share) / share
+    fewest, most = once * once / (2 * twice + once / odds + 1), once * odds
+    # The best covered blocks show what share of the numbers is in use at all.
+    steps = np.sort(np.maximum(spans / sizes, 1))[np.array([1, 5, 25]) * len(sizes) // 50]
+    in_use = np.maximum(spans / steps[0] - sizes, 0)
+    unseen = np.minimum([fewest, most, most], [free, free, in_use])
+    limited = [float(once[free < bound].sum() / (once.sum() + 1)) for bound in (fewest, most)]
+    unevenness = float((once / sizes).std())
+    features = [*np.minimum(np.log(steps), 12).tolist(), *limited, unevenness]
+    return KeyRange(features, (len(keys) + unseen.sum(axis=1)).tolist())
 
 
 def _some(size: int) -> NDArray[np.int64]:

@@ -12,9 +12,16 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
+PROFILE_WEIGHTS = Path(__file__).with_name("profile_weights.npz")
 QUANTILES = (0.025, 0.5, 0.975)
 # The outputs are a correction, the logarithms of two half-widths, and a score for each guess.
 FIRST_SCORE = 3
+
+
+def inputs_of(features: Floats, guesses: Floats) -> Floats:
+    """Small differences between guesses are telling, and a network finds them hard to take."""
+    contrasts = np.arcsinh(8 * (guesses[:, 1:] - guesses[:, :1]))
+    return np.concatenate([features, np.arcsinh(2 * guesses), contrasts], axis=1)
 
 
 @dataclass(frozen=True)
@@ -28,10 +35,10 @@ class Network:
     matrices: list[Floats]
     biases: list[Floats]
 
-    def predict(self, features: Floats, guesses: Floats, xp: ModuleType = np) -> Floats:
-        """The quantiles, for a row of features a sample. In training, `xp` is autograd.numpy."""
+    def predict(self, inputs: Floats, guesses: Floats, xp: ModuleType = np) -> Floats:
+        """The quantiles, for a row of `inputs_of` a sample. In training, `xp` is autograd.numpy."""
         least, most, mean, deviation = self.scaling
-        layer = (np.clip(features, least, most) - mean) / deviation
+        layer = (np.minimum(np.maximum(inputs, least), most) - mean) / deviation
         for matrix, bias in zip(self.matrices[:-1], self.biases, strict=False):
             layer = layer @ matrix + bias
             layer = layer * (layer > 0)  # the gradient of `maximum` is slower, and in float64
@@ -59,5 +66,5 @@ class Network:
 
 
 @cache
-def trained_network() -> Network:
-    return Network.load(WEIGHTS)
+def trained_network(weights: Path = WEIGHTS) -> Network:
+    return Network.load(weights)

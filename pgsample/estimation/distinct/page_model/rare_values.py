@@ -30,6 +30,7 @@ class RareValues:
     close_doubles: float
     # The pages that a value covers around a sighting, judged by what near pages share.
     local_pages: float
+    singles_on_page: Integers  # of the values examined
 
 
 def describe_rare_values(sample: PageSample, sightings: Sightings, profile: Integers) -> RareValues:
@@ -39,8 +40,8 @@ def describe_rare_values(sample: PageSample, sightings: Sightings, profile: Inte
         _first_sightings(sightings, chosen)
         for chosen in (seen_on == 1, seen_on == 2, (seen_on > 2) & (seen_on <= _MOST_RARE_PAGES))
     )
-    single_pages = sightings.page_indexes(singles[0])
-    features = _evenness(sample, single_pages, int(profile[1]))
+    singles_on_page = np.bincount(sightings.page_indexes(singles[0]), minlength=len(sample.pages))
+    features = _evenness(sample, singles_on_page, int(profile[1]))
     part_shares = sightings.rows_in_part + 1e-6
     part_shares /= part_shares.sum()
     arrivals = []
@@ -89,6 +90,7 @@ def describe_rare_values(sample: PageSample, sightings: Sightings, profile: Inte
         fullness=float(single_rows.mean() / single_rows.max()) if len(single_rows) else 1,
         close_doubles=float(gaps_within[0][_NEAR_BANDS - 2] * profile[2]),
         local_pages=local_pages,
+        singles_on_page=singles_on_page,
     )
 
 
@@ -134,12 +136,11 @@ def _kinship(earlier: Integers, later: Integers, pages: int) -> list[float]:
     return [math.log(x) for x in (together / by_chance, together, len(repeats))]
 
 
-def _evenness(sample: PageSample, single_pages: Integers, singles: int) -> list[float]:
+def _evenness(sample: PageSample, on_page: Integers, singles: int) -> list[float]:
     """Whether the values seen once are all over the table, or crowd into parts of it."""
-    examined = len(single_pages)
+    examined = int(on_page.sum())
     if examined < 2:
         return [0.0] * 6
-    on_page = np.bincount(single_pages, minlength=len(sample.pages))
     chance = examined * (examined - 1) / len(on_page)
     same_page = (float(on_page @ on_page) - examined) / chance
     next_page = float(on_page[1:] @ on_page[:-1]) / chance

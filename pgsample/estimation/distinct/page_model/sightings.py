@@ -75,6 +75,9 @@ def find_sightings(sample: PageSample) -> Sightings:
     keys = keys_of(sample.values, page_mask)
     keys |= np.repeat(np.arange(len(parts), dtype=np.uint32), parts)
     keys.sort()
+    if not len(keys):
+        none = np.empty(0, np.int64)
+        return Sightings(none, none, sizes.sum(axis=1), np.zeros(1, np.int64), keys, page_mask)
     differences = keys[1:] ^ keys[:-1]
     row_bounds = group_bounds(differences >= PARTS)
     if len(row_bounds) <= len(keys):

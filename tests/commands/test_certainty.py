@@ -1,0 +1,83 @@
+"""Values on a few odd pages must neither make a right figure faulty nor lead to a wrong one."""
+
+import pytest
+
+import pgsample
+
+SEEDS = range(6)
+PAD = "repeat('x', 400) AS pad"
+
+
+def test_old_codes_on_the_first_pages_keep_their_override(db):
+    db.execute(f"""
+        CREATE TABLE t AS SELECT {PAD},
+            CASE WHEN n <= 60 THEN 'old' || n % 30 ELSE 'c' || n % 5 END AS kind
+        FROM generate_series(1, 100000) n;
+        ALTER TABLE t ALTER kind SET (n_distinct = 35); ANALYZE t""")
+    for seed in SEEDS:
+        assert pgsample.scan(db.dsn, seed=seed).findings == ()
+        assert not pgsample.fix(db.dsn, "t", seed=seed).statements
+        [found] = pgsample.distinct(db.dsn, "t", columns="kind", pages=300, seed=seed).columns
+        assert found.distinct.low == 35 < found.distinct.high
+
+
+def test_a_figure_seems_too_high_only_once_the_budget_is_spent(db):
+    """The odd values lie in the middle, where only further pages can find them."""
+    db.execute(f"""
+        CREATE TABLE t AS SELECT CASE WHEN n BETWEEN 50001 AND 50010 THEN n ELSE n % 3 END AS k,
+            {PAD} FROM generate_series(1, 100000) n;
+        ALTER TABLE t ALTER k SET (n_distinct = 13); ANALYZE t""")
+    for seed in SEEDS:
+        assert pgsample.scan(db.dsn, seed=seed).findings == ()
+        [column] = pgsample.report(db.dsn, "t", columns="k", seed=seed).columns
+        assert (column.status, column.distinct.estimate) == ("healthy", 13)
+    db.execute("CREATE INDEX ON t (k)")
+    scan = pgsample.scan(db.dsn, pages=5000, seed=1)
+    assert scan.findings == ()
+    assert scan.pages_read < 2500
+
+
+def test_stored_values_that_a_sample_could_miss_leave_a_high_figure_uncertain(db):
+    db.execute(f"""
+        CREATE TABLE t AS SELECT CASE WHEN n BETWEEN 12001 AND 12016 THEN n / 2 ELSE 0 END AS k,
+            {PAD} FROM generate_series(1, 25000) n;
+        ANALYZE t""")
+    for seed in SEEDS:
+        scan = pgsample.scan(db.dsn, pages=200, seed=seed)
+        assert scan.findings == ()
+
+
+def test_partitions_that_the_sample_misses_are_counted(db):
+    db.execute("CREATE TABLE t (k int, pad text) PARTITION BY LIST (k)")
+    for k in range(7):
+        rows = 60_000 if k == 3 else 10
+        db.execute(f"""
+            CREATE TABLE t{k} PARTITION OF t FOR VALUES IN ({k});
+            INSERT INTO t SELECT {k}, {PAD} FROM generate_series(1, {rows})""")
+    for seed in SEEDS:
+        found = pgsample.distinct(db.dsn, "t", columns="k", pages=100, seed=seed)
+        assert (found.columns[0].distinct.estimate, found.pages_read <= 100) == (7, True)
+
+
+@pytest.mark.parametrize(
+    "loading", ["CREATE TABLE t AS {}", "CREATE TABLE t (k int, pad text); INSERT INTO t {}"]
+)
+def test_a_late_import_is_found_though_empty_pages_follow_it(db, loading):
+    rows = f"""SELECT CASE WHEN n > 99800 THEN n ELSE n % 50 END AS k, {PAD}
+               FROM generate_series(1, 100000) n"""
+    db.execute(loading.format(rows))
+    for seed in SEEDS:
+        [found] = pgsample.distinct(db.dsn, "t", columns="k", pages=400, seed=seed).columns
+        assert found.distinct.estimate == pytest.approx(250, rel=0.1)
+
+
+@pytest.mark.parametrize("kind", ["numeric", "float8", "float4"])
+def test_the_range_of_prices_pins_what_repeats_cannot(db, kind):
+    """About 200 of 20,000 prices are seen, so that hardly one repeats."""
+    db.execute(f"""
+        CREATE TABLE t AS SELECT (abs(hashint4(n) % 20000) / 100.0)::{kind} AS k, {PAD}
+        FROM generate_series(1, 100000) n""")
+    real = db.value("SELECT count(DISTINCT k) FROM t")
+    for seed in SEEDS:
+        [found] = pgsample.distinct(db.dsn, "t", columns="k", pages=12, seed=seed).columns
+        assert found.distinct.estimate == pytest.approx(real, rel=0.3)
