@@ -124,6 +124,10 @@ def proves_fault(judged: float, low: float, high: float) -> bool:
     return factor_outside(judged, low, high) >= FAULT_FACTOR
 
 
+def proves_too_low(judged: float | None, low: float) -> bool:
+    return judged is not None and low >= FAULT_FACTOR * max(judged, 1)
+
+
 def seems_too_high(judged: float, estimate: float) -> bool:
     """Whether the figure would be at fault for values that a sample may only have missed."""
     return judged >= FAULT_FACTOR * max(estimate, 1)

@@ -48,6 +48,7 @@ class TableResult:
     columns: tuple[CountedColumn, ...] = ()
     in_doubt: Mapping[str, float] = field(default_factory=dict)  # each column's judged figure
     to_read_fully: frozenset[str] = frozenset()  # those of them whose count is not the doubt
+    close_calls: frozenset[str] = frozenset()  # in doubt as their gain is near the alarm's
 
     @property
     def checked_columns(self) -> list[CountedColumn]:

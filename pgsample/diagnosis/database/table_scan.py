@@ -13,7 +13,7 @@ from pgsample.diagnosis.database.page_budget import pages_to_meet_changes
 from pgsample.diagnosis.database.results import TableResult
 from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.page_estimate import PageEstimate
-from pgsample.estimation.verdict import FAULT_FACTOR, factor_apart, is_plainly_right
+from pgsample.estimation.verdict import FAULT_FACTOR, factor_apart, is_plainly_right, proves_too_low
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.heap.reader import Reader
 
@@ -25,6 +25,7 @@ _FEWEST_PAGES_FOR_A_FAULT = 300
 _PAGES_FOR_ALL_NULL = 1500
 # A short look cannot tell on which side of 2x a gain within this factor of it lies.
 _GAIN_MARGIN = 1.35
+_AMPLE_SHARE = 0.15  # of a table's budget; the last round but one reaches it
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,12 @@ def look_at_table(
     def good_enough(column: Column, estimate: PageEstimate) -> bool:
         is_constant = estimate.seen == figures[column] == 1
         is_settled = is_constant or settled(figures[column], estimate.low, estimate.high)
-        return is_settled and column.name not in before.to_read_fully
+        if column.name in before.to_read_fully:
+            return False
+        if method.only_findings and reader.pages_read >= _AMPLE_SHARE * method.settings.pages:
+            # Further pages would narrow the interval, but could not take back the values seen.
+            return is_settled or proves_too_low(figures[column], estimate.low)
+        return is_settled and column.name not in before.close_calls
 
     found = [column for column in before.columns if column.column.name not in before.in_doubt]
     analyzed = any(column.is_analyzed for column in chosen)
@@ -74,7 +80,7 @@ def look_at_table(
             not may_need_statistics(column) or (not analyzed and reported_before(column, found))
         )
 
-    in_doubt, to_read_fully = {}, set()
+    in_doubt, to_read_fully, close_calls = {}, set(), set()
     for column in examine_columns(
         reader,
         wanted,
@@ -101,14 +107,13 @@ def look_at_table(
             if is_open
             else fault_in(column, next_analyze=method.next_analyze or column.stored is None)
         )
-        is_close_call = (
-            fault and fault.impact and factor_apart(fault.impact.gain, FAULT_FACTOR) < _GAIN_MARGIN
-        )
-        if column.values_in_doubt or is_close_call or (fault and _may_be_traded(column)):
+        if fault and fault.impact and factor_apart(fault.impact.gain, FAULT_FACTOR) < _GAIN_MARGIN:
+            close_calls.add(name)
+        if column.values_in_doubt or (fault and _may_be_traded(column)):
             to_read_fully.add(name)
         if (
             is_open
-            or name in to_read_fully
+            or name in to_read_fully | close_calls
             or (fault and column.pages_sampled < _FEWEST_PAGES_FOR_A_FAULT)
         ):
             in_doubt[name] = figure
@@ -119,6 +124,7 @@ def look_at_table(
         columns=tuple(found),
         in_doubt=in_doubt,
         to_read_fully=frozenset(to_read_fully),
+        close_calls=frozenset(close_calls),
     )
 
 

@@ -18,6 +18,7 @@ from pgsample.diagnosis.fixes.override_form import write_overrides
 from pgsample.diagnosis.fixes.proposal import Proposal
 from pgsample.diagnosis.fixes.reanalysis import (
     AnalyzeScope,
+    ColumnKey,
     key_of,
     sample_sizes,
     scan_renewed_columns,
@@ -136,25 +137,44 @@ def _decide(result: TableResult, request: Request) -> list[Decision]:
     ]
 
 
+def _rests_on_few_pages(decision: Decision, request: Request) -> bool:
+    """Whether it has a remedy, though the count stopped before its last and largest round."""
+    column = decision.column
+    is_inexact = column.count.method == "pages"
+    budget = min(request.settings.pages, column.table.pages)
+    return bool(decision.remedy) and is_inexact and 2 * column.pages_sampled < budget
+
+
 def _protect(server: Server, found: Proposal, method: ScanMethod, request: Request) -> None:
     """Keep right what ANALYZE renews on its way, or else give up the change that leads there."""
     changes, corrected = found.changes(), {key_of(cure.column) for cure in found.cures}
     strict, sizes = request.table is not None, sample_sizes(changes)
     aim = _AIM_RATIO_FOR_LARGER_SAMPLES if any(sizes.values()) else _AIM_RATIO
     method = replace(method, enough=lambda judged, low, high: high <= aim * low)
-    results = scan_renewed_columns(server, method, found.scope, changes, corrected, strict=strict)
-    found.count_in(results)
+    decisions: dict[ColumnKey, Decision] = {}
+    unread: set[int] = set()
+
+    def decide(method: ScanMethod, passed_over: set[ColumnKey]) -> None:
+        results = scan_renewed_columns(
+            server, method, found.scope, changes, passed_over, strict=strict
+        )
+        found.count_in(results)
+        unread.update(result.statistics_set.table.oid for result in results if result.failure)
+        for done, result in enumerate(results):
+            server.check_in("Checking the other columns", done, len(results))
+            for column in result.checked_columns:
+                assert isinstance(column, ModelledColumn)
+                size = max(column.table.sample_size(), sizes.get(column.table.oid, 0))
+                decisions[key_of(column)] = choose_protection(column, request.policy, size)
+
+    decide(method, corrected)
+    # Nothing is written from a count that stopped early.
+    settled = {key for key, each in decisions.items() if not _rests_on_few_pages(each, request)}
+    if len(settled) < len(decisions):
+        decide(replace(method, enough=lambda judged, low, high: False), corrected | settled)
     at_risk: list[Decision] = []
-    for done, result in enumerate(results):
-        server.check_in("Checking the other columns", done, len(results))
-        for column in result.checked_columns:
-            assert isinstance(column, ModelledColumn)
-            size = max(column.table.sample_size(), sizes.get(column.table.oid, 0))
-            decision = choose_protection(column, request.policy, size)
-            (
-                found.cures if decision.remedy else at_risk if decision.reason else found.renewed
-            ).append(decision)
-    unread = {result.statistics_set.table.oid for result in results if result.failure}
+    for each in decisions.values():
+        (found.cures if each.remedy else at_risk if each.reason else found.renewed).append(each)
     found.give_up(at_risk, unread, "harms_others")
     known = {key_of(each.column) for each in found.declined}
     found.declined += [each for each in at_risk if key_of(each.column) not in known]
