@@ -5,8 +5,8 @@ import psycopg
 
 from scripts.accuracy.shapes import NULL, ROWS, SHAPES, generate
 
-# Floats reach the estimator as hashes, as text does, so it learns nothing from their range.
-GENERATED = {"generated_integers": "bigint", "generated_hashed": "double precision"}
+# Text reaches the estimator as hashes, so it learns nothing from their range.
+GENERATED = {"generated_integers": "bigint", "generated_hashed": "text"}
 
 _COPY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 _COPY_TRAILER = b"\xff\xff"

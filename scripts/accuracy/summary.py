@@ -8,13 +8,12 @@ from statistics import fmean, median
 from scripts.accuracy.generated import GENERATED
 from scripts.accuracy.peers import PEERS
 from scripts.accuracy.trials import NATIVE, OURS, SHARES, Trial
-from scripts.datasets.registry import DATASETS, HELD_OUT, PackagedTable
+from scripts.datasets.registry import DATASETS, HELD_OUT
 
 ESTIMATORS = (OURS, *PEERS, NATIVE)
 GROUPS: dict[str, Callable[[str], bool]] = {
-    "all real": lambda table: table in DATASETS,
     "held out": lambda table: table in HELD_OUT,
-    "real, not TPC-H": lambda table: isinstance(DATASETS.get(table), PackagedTable),
+    "trained on": lambda table: table in DATASETS and table not in HELD_OUT,
     "generated": lambda table: table in GENERATED,
 }
 

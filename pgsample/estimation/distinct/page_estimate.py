@@ -90,6 +90,9 @@ def _by_network(description: Description, weights: Path = WEIGHTS) -> PageEstima
         description.seen * math.exp(max(middle + _WIDENING * (quantile - middle), 0))
         for quantile in predicted.tolist()
     )
+    # The network allows for keys of other ranges, which the upper end alone should do.
+    fitting = min(description.room / estimate, 1)
+    low, estimate = max(low * fitting, description.seen), estimate * fitting
     all_recur = description.fewest_pages >= _SEVERAL_PAGES
     return PageEstimate(estimate, low, high, description.seen, all_recur)
 

@@ -35,6 +35,7 @@ class Description:
     fewest_pages: int  # that any value was seen on
     features: NDArray[np.float32]
     guesses: NDArray[np.float32]
+    room: float = math.inf  # for values, in the range of the keys and a little beyond
 
 
 def describe_profile(sample: PageSample, sightings: Sightings) -> Description:
@@ -69,6 +70,7 @@ def describe_sample(sample: PageSample, sightings: Sightings) -> Description:
         first,
         features=np.concatenate([first.features, features], dtype=np.float32),
         guesses=np.append(first.guesses, _logs(guesses + keys.guesses, sample, first.seen)),
+        room=keys.room,
     )
 
 

@@ -16,6 +16,8 @@ FEATURES = 33
 GUESSES = 9
 _MOST_EXAMINED = 4096
 _BLOCK = 8
+_EDGES = 3
+_FEWEST_KEYS = 50  # to trust their stride
 # Multiples of the periods that keys commonly have: small steps, digits, weeks and days.
 _PERIODS = (96, 100, 168, 1440)
 
@@ -24,6 +26,7 @@ _PERIODS = (96, 100, 168, 1440)
 class KeyRange:
     features: list[float]
     guesses: list[float]
+    room: float = math.inf
 
 
 def describe_key_range(sample: PageSample, sightings: int, repeated_share: float) -> KeyRange:
@@ -68,7 +71,11 @@ def describe_key_range(sample: PageSample, sightings: int, repeated_share: float
     guesses += [seen * filled, seen * block_filled]
     by_blocks = _by_blocks(keys, np.diff(bounds), stride, sample.share)
     features += [*page_features, math.log(used), math.log(crowding), *by_blocks.features]
-    return KeyRange(features, guesses + by_blocks.guesses)
+    # Past the keys seen lie a few unread stretches of a sorted key, or a few rows of a long tail.
+    beyond = room * _EDGES / len(sample.first_rows) + _EDGES / sample.share
+    return KeyRange(
+        features, guesses + by_blocks.guesses, room + beyond if seen >= _FEWEST_KEYS else math.inf
+    )
 
 
 def _by_blocks(keys: NDArray[np.uint64], rows: Integers, stride: int, share: float) -> KeyRange:
