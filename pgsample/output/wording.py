@@ -4,6 +4,8 @@ import shlex
 import unicodedata
 from collections.abc import Collection, Sequence
 
+from pgsample.estimation.distinct.counts import DistinctCount
+
 _UNITS = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 # Controls, line and paragraph separators, surrogates, and format characters such as overrides.
 _INVISIBLE = {"Cc", "Cf", "Cs", "Zl", "Zp"}
@@ -45,6 +47,12 @@ def count_range(middle: float, low: float, high: float) -> str:
     if count(low) == count(high):
         return count(middle)
     return f"{count(middle)} ({count(low)}-{count(high)})"
+
+
+def real_count(real: DistinctCount) -> str:
+    """Only a count that is certain stands alone."""
+    shown = count_range(real.estimate, real.low, real.high)
+    return f"~{shown}" if real.low < real.high and "(" not in shown else shown
 
 
 def times(factor: float) -> str:

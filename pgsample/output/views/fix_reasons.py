@@ -20,7 +20,7 @@ from pgsample.output.views.faults import (
 from pgsample.output.views.plans import TO_COMPARE
 from pgsample.output.views.scan import not_checked_blocks
 from pgsample.output.views.workload import queries_text
-from pgsample.output.wording import count, count_range, listing, plural, table_label
+from pgsample.output.wording import count, listing, plural, real_count, table_label
 from pgsample.postgres.catalog.tables import ROWS_PER_TARGET
 
 _MOST_LINES = 30
@@ -174,7 +174,7 @@ def _refusal(declined: Declined) -> str:
     found, real, impact = declined.diagnosis, declined.diagnosis.distinct, declined.diagnosis.impact
     assert real is not None
     whose = "The planner counts" if found.stored == found.judged else "ANALYZE would count"
-    values = count_range(real.estimate, real.low, real.high)
+    values = real_count(real)
     fault = f"{whose} {count(found.judged)} values, of {values}."
     if "dependent" in found.causes:
         fault = cause_text("dependent", found)

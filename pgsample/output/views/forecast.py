@@ -17,6 +17,7 @@ from pgsample.output.wording import (
     pages_read,
     percent,
     plural,
+    real_count,
     shell_word,
     times,
 )
@@ -119,7 +120,7 @@ def _risk(column: ColumnForecast, at: TargetForecast) -> str:
 def _summary_line(forecast: Forecast, column: ColumnForecast) -> Line:
     now, real = _now(forecast, column), column.distinct
     assert real is not None
-    cells = [column.name, count_range(real.estimate, real.low, real.high), *_figures(column, now)]
+    cells = [column.name, real_count(real), *_figures(column, now)]
     cells += [str(column.smallest_target or "none"), _risk(column, now)]
     return Line(cells, "bad" if _is_wrong(column, now) else "plain")
 

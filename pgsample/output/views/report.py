@@ -24,6 +24,7 @@ from pgsample.output.wording import (
     pages_read,
     percent,
     plural,
+    real_count,
     shell_word,
 )
 
@@ -117,7 +118,7 @@ def _line(column: ColumnReport) -> Line:
         figures = [
             count_range(analyze.median, analyze.low, analyze.high),
             count_range(uniform.median, uniform.low, uniform.high),
-            count_range(real.estimate, real.low, real.high),
+            real_count(real),
         ]
     if real and column.skipped:
         figures[:2] = ["target 0", "-"]

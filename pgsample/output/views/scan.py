@@ -22,7 +22,14 @@ from pgsample.output.views.faults import (
 )
 from pgsample.output.views.report import column_flags
 from pgsample.output.views.workload import queries_text, workload_flags, workload_sentence
-from pgsample.output.wording import count, count_range, listing, plural, shell_word, table_label
+from pgsample.output.wording import (
+    count,
+    listing,
+    plural,
+    real_count,
+    shell_word,
+    table_label,
+)
 
 _HEADERS = ("table", "column", "rows", "stored", "real count", "error", "cause", "remedy")
 _MOST_PLANNED_SHOWN = 20
@@ -207,7 +214,7 @@ def _line(scan: Scan, finding: Finding) -> Line:
         finding.column + " (index)" * finding.expression,
         count(finding.rows),
         count(finding.stored),
-        count_range(real.estimate, real.low, real.high),
+        real_count(real),
         error_text(finding),
         ", ".join(finding.causes),
         remedy_words(finding.impact),
