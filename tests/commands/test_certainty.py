@@ -32,9 +32,8 @@ def test_a_figure_seems_too_high_only_once_the_budget_is_spent(db):
         [column] = pgsample.report(db.dsn, "t", columns="k", seed=seed).columns
         assert (column.status, column.distinct.estimate) == ("healthy", 13)
     db.execute("CREATE INDEX ON t (k)")
-    scan = pgsample.scan(db.dsn, pages=5000, seed=1)
-    assert scan.findings == ()
-    assert scan.pages_read < 2500
+    [column] = pgsample.report(db.dsn, "t", columns="k", pages=400, seed=1).columns
+    assert (column.status, column.distinct.method) == ("healthy", "index_skip")
 
 
 def test_stored_values_that_a_sample_could_miss_leave_a_high_figure_uncertain(db):

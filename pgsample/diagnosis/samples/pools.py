@@ -147,7 +147,8 @@ def two_stage_pool(
 
 def _row_count_variance(member: CountedPages) -> float:
     pages = member.pages.heap.pages
-    return float(member.counts.var()) * pages * (pages / len(member.counts) - 1)
+    # As if one empty page had been met: a few, such as those at a heap's end, are easily missed.
+    return float(np.append(member.counts, 0).var()) * pages * (pages / len(member.counts) - 1)
 
 
 def uniform_pool(
