@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from pgsample.estimation.distinct.counts import DistinctCount
+from pgsample.estimation.distinct.page_estimate import PageEstimate
 from pgsample.estimation.spread import Spread
 
 CountCause = Literal[
@@ -133,14 +134,15 @@ def seems_too_high(judged: float, estimate: float) -> bool:
     return judged >= FAULT_FACTOR * max(estimate, 1)
 
 
-def is_plainly_right(judged: float, real: DistinctCount) -> bool:
+def is_plainly_right(judged: float, real: DistinctCount | PageEstimate) -> bool:
     """Whether `judge` finds the figure healthy whatever ANALYZE's runs would show.
 
     Where every value seen recurs, no sample rules out a few odd rows among them, and no plan would
     suffer from those. A figure that is about the number of values seen is then right.
     """
+    seen = real.seen if isinstance(real, PageEstimate) else real.at_least
     return rules_out_fault(judged, real.low, real.high) or (
-        real.all_recur and judged > 0 and factor_apart(judged, real.at_least) <= _AGREEING_FACTOR
+        real.all_recur and judged > 0 and factor_apart(judged, seen) <= _AGREEING_FACTOR
     )
 
 

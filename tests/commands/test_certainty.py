@@ -32,8 +32,8 @@ def test_a_figure_seems_too_high_only_once_the_budget_is_spent(db):
         [column] = pgsample.report(db.dsn, "t", columns="k", seed=seed).columns
         assert (column.status, column.distinct.estimate) == ("healthy", 13)
     db.execute("CREATE INDEX ON t (k)")
-    [column] = pgsample.report(db.dsn, "t", columns="k", pages=400, seed=1).columns
-    assert (column.status, column.distinct.method) == ("healthy", "index_skip")
+    [column] = pgsample.forecast(db.dsn, "t", columns="k", pages=400, seed=1).columns
+    assert (column.distinct.estimate, column.distinct.method) == (13, "index_skip")
 
 
 def test_stored_values_that_a_sample_could_miss_leave_a_high_figure_uncertain(db):

@@ -18,7 +18,7 @@ from pgsample.estimation.distinct.page_map import page_map
 from pgsample.estimation.forecast.mixture import fit_mixture
 from pgsample.estimation.forecast.population import fit_population
 from pgsample.estimation.planner.value_classes import value_classes
-from pgsample.estimation.verdict import is_plainly_right, judge_group, rules_out_fault
+from pgsample.estimation.verdict import CLOSE_FACTOR, is_plainly_right, judge_group
 from pgsample.postgres.catalog.autovacuum import read_autoanalyze
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.heap.reader import Reader
@@ -53,16 +53,16 @@ def examine_columns(
         is_clear = not model_all and is_cleared(judged[column], estimate.low)
         return is_clear or good_enough(column, estimate)
 
-    # Nothing but the stored count is judged of these, so a right one needs no precise figure.
-    plain = {
-        c.column: c.as_count(c.n_distinct, 0)
-        for c in columns
-        if only_to_clear and not (c.override or c.column.members or is_watched(c))
-    }
-
-    def shows_right(column: Column, estimate: PageEstimate) -> bool:
-        figure = plain.get(column)
-        return figure is not None and rules_out_fault(figure, estimate.low, estimate.high)
+    def shows_right(column: Column, rough: PageEstimate) -> bool:
+        """A remedy for a single value would rest on the count, so that must then be close."""
+        own = judged[column]
+        figure = None if own.override or column.members else own.as_count(own.n_distinct, 0)
+        is_close = rough.all_recur or rough.high <= CLOSE_FACTOR * rough.low
+        return (
+            figure is not None
+            and is_plainly_right(figure, rough)
+            and (is_close or not is_watched(own))
+        )
 
     for counted, sample in sample_columns(
         reader,

@@ -63,13 +63,19 @@ def look_at_table(
         return method.enough(high * FAULT_FACTOR if figure is None else figure, low, high)
 
     def good_enough(column: Column, estimate: PageEstimate) -> bool:
-        is_constant = estimate.seen == figures[column] == 1
-        is_settled = is_constant or settled(figures[column], estimate.low, estimate.high)
+        figure = figures[column]
+        is_settled = estimate.seen == figure == 1 or settled(figure, estimate.low, estimate.high)
+        if figure and not is_last:
+            is_settled |= is_plainly_right(figure, estimate)
         if column.name in before.to_read_fully:
             return False
-        if method.only_findings and reader.pages_read >= _AMPLE_SHARE * method.settings.pages:
+        if (
+            is_last
+            and method.only_findings
+            and reader.pages_read >= _AMPLE_SHARE * method.settings.pages
+        ):
             # Further pages would narrow the interval, but could not take back the values seen.
-            return is_settled or proves_too_low(figures[column], estimate.low)
+            return is_settled or proves_too_low(figure, estimate.low)
         return is_settled and column.name not in before.close_calls
 
     found = [column for column in before.columns if column.column.name not in before.in_doubt]
