@@ -9,12 +9,11 @@ import numpy as np
 from pgsample.estimation.distinct.page_model.description import PROFILE_FEATURES, PROFILE_GUESSES
 from pgsample.estimation.distinct.page_model.network import PROFILE_WEIGHTS, WEIGHTS
 from scripts.datasets import DATASETS, HELD_OUT, load
-from scripts.estimator.examples import flag_tables, generated_tables, write_examples
+from scripts.estimator.examples import flag_tables, generated_tables, heaped_tables, write_examples
 from scripts.estimator.real_tables import RealTable, export, variations
 from scripts.estimator.training import load_examples, train
 
-_GENERATED_SHARDS = 28
-_FLAG_SHARDS = 2
+_GENERATORS = [*[generated_tables] * 28, flag_tables, flag_tables, heaped_tables]  # a shard each
 _SAMPLES_OF_GENERATED = 10
 _ARRANGEMENTS = 250
 _SAMPLES_OF_REAL = 6
@@ -26,8 +25,7 @@ def generated_shard(seed: int, cache: Path) -> Path:
     path = cache / f"generated-{seed}.npz"
     if not path.exists():
         rng = np.random.default_rng(seed)
-        tables = generated_tables(rng) if seed < _GENERATED_SHARDS else flag_tables(rng)
-        write_examples(rng, tables, _SAMPLES_OF_GENERATED, path)
+        write_examples(rng, _GENERATORS[seed](rng), _SAMPLES_OF_GENERATED, path)
     return path
 
 
@@ -50,7 +48,7 @@ def main() -> None:
     args = parser.parse_args()
 
     args.cache.mkdir(parents=True, exist_ok=True)
-    shards = [generated_shard(seed, args.cache) for seed in range(_GENERATED_SHARDS + _FLAG_SHARDS)]
+    shards = [generated_shard(seed, args.cache) for seed in range(len(_GENERATORS))]
     shards += [real_shard(args.dsn, name, args.cache) for name in DATASETS if name not in HELD_OUT]
     features, guesses, answers = load_examples(shards)
     first = features[:, :PROFILE_FEATURES], guesses[:, :PROFILE_GUESSES]

@@ -14,7 +14,7 @@ from pgsample.estimation.distinct.page_model.sort_order import ranked_rows
 from pgsample.estimation.distinct.page_plan import page_rounds
 from scripts.estimator.chance import Rng, log_uniform, pick
 from scripts.estimator.oddities import with_oddity
-from scripts.estimator.tables import GeneratedTable, page_bounds, random_table
+from scripts.estimator.tables import GeneratedTable, count_values, page_bounds, random_table
 
 _TABLES_PER_SHARD = 1000
 _MOST_ROWS = 250_000
@@ -39,6 +39,16 @@ def flag_tables(rng: Rng) -> Iterator[GeneratedTable]:
             yield with_oddity(rng, table)
         else:
             yield replace(table, thinned=pick(rng, {1: 1, log_uniform(rng, 1e-5, 0.5): 2}))
+
+
+def heaped_tables(rng: Rng) -> Iterator[GeneratedTable]:
+    """Amounts that are mostly round, with some finer ones among them."""
+    for _ in range(_TABLES_PER_SHARD // 2):
+        rows, unit = int(log_uniform(rng, 5e4, 8e5)), 10 ** int(rng.integers(1, 7))
+        amounts = rng.random(rows) ** rng.uniform(1, 4) * log_uniform(rng, 5, 5000)
+        is_fine = rng.random(rows) < log_uniform(rng, 0.002, 0.4)
+        values = np.where(is_fine, amounts * unit, np.rint(amounts) * unit).astype(np.int64)
+        yield GeneratedTable(values, page_bounds(rng, rows), count_values(values), ordered=True)
 
 
 def write_examples(rng: Rng, tables: Iterable[GeneratedTable], samples: int, path: Path) -> None:

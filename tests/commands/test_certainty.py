@@ -80,3 +80,23 @@ def test_the_range_of_prices_pins_what_repeats_cannot(db, kind):
     for seed in SEEDS:
         [found] = pgsample.distinct(db.dsn, "t", columns="k", pages=12, seed=seed).columns
         assert found.distinct.estimate == pytest.approx(real, rel=0.3)
+
+
+def test_columns_that_share_the_chosen_pages_still_cover_their_counts(db):
+    db.execute("""
+        CREATE TABLE t AS SELECT CASE WHEN n > 57000 THEN n END AS late, repeat('x', 100) AS pad,
+            CASE WHEN n < 2000 THEN md5(n::text) ELSE 'a' END AS early
+        FROM generate_series(1, 60000) n""")
+    runs = [pgsample.distinct(db.dsn, "t", pages=100, seed=seed).columns for seed in range(20)]
+    assert sum(early.distinct.low <= 2000 <= early.distinct.high for _, _, early in runs) >= 17
+
+
+def test_fine_amounts_among_round_ones_are_covered(db):
+    db.execute("""
+        CREATE TABLE t WITH (fillfactor = 10) AS
+        SELECT CASE WHEN abs(hashint4(n) % 50) > 0 THEN abs(hashint4(-n) % 51)
+                    ELSE abs(hashint4(-n) % 500000) / 10000.0 END AS k
+        FROM generate_series(1, 200000) n""")
+    real = db.value("SELECT count(DISTINCT k) FROM t")
+    runs = [pgsample.distinct(db.dsn, "t", pages=200, seed=seed).columns for seed in range(20)]
+    assert sum(each.distinct.low <= real <= each.distinct.high for [each] in runs) >= 17

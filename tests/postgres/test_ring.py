@@ -233,6 +233,13 @@ def sketched(result):
     return {column.name: column.distinct.estimate for column in result.columns}
 
 
+def test_a_column_without_identities_keeps_to_the_budget(tables):
+    found = pgsample.distinct(
+        tables.dsn, "big", expressions="to_tsquery('simple', label)", pages=3000, seed=1
+    )
+    assert 1000 < found.pages_read <= 3000
+
+
 @pytest.fixture(scope="module")
 def sketch_by_position(tables):
     with pytest.MonkeyPatch.context() as patch:

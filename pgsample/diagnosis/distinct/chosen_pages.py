@@ -29,11 +29,12 @@ class ChosenPages:
         self.heap_bounds = np.append(0, np.cumsum(sizes))
         self._starts, self._stops = self.heap_bounds[:-1], self.heap_bounds[1:]
 
-    def affordable(self, pages: Integers) -> Integers:
+    def affordable(self, pages: Integers, *, for_one_of_several: bool = False) -> Integers:
         """Pay for these ascending pages, or for evenly spaced ones if they are too many."""
+        most = -(-self.left // 2) if for_one_of_several else self.left
         new = [page for page in pages.tolist() if page not in self._paid]
-        if len(new) > self.left:
-            new = _evenly(np.array(new), self.left).tolist()
+        if len(new) > most:
+            new = _evenly(np.array(new), most).tolist()
         self.left -= len(new)
         self._paid.update(new)
         return np.array([page for page in pages.tolist() if page in self._paid], np.int64)

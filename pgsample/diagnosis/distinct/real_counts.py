@@ -114,7 +114,11 @@ def _estimates(
     if undecided and _SMALLEST_BUDGET_FOR_INDEXES <= budget < table.pages:
         allowance = int(_SHARE_FOR_INDEXES * budget)
     for_each_index = allowance // max(len(undecided), 1)
-    spending = PageSpending(reader, budget - allowance, stopping.fewest_pages, rng)
+    # A column without identities reads all its pages again in each round, so they must stay cached.
+    by_position = not all(map(has_identity, columns))
+    spending = PageSpending(
+        reader, budget - allowance, stopping.fewest_pages, rng, by_position=by_position
+    )
 
     def good_enough(column: Column, found: PageEstimate) -> bool:
         """Where hops along a B-tree can count the values, they prove more than further pages."""

@@ -218,7 +218,7 @@ class _Reading:
             pages, rows = np.append(pages, more)[order], np.append(rows, more_rows)[order]
 
     def _read_chosen(self, column: Column, pages: Integers) -> PageSample:
-        pages = self._chosen.affordable(pages)
+        pages = self._chosen.affordable(pages, for_one_of_several=len(self._outside) > 1)
         return (
             self._read("Following odd pages", pages, [column])[1][0] if len(pages) else self._blank
         )

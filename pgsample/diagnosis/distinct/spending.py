@@ -17,13 +17,21 @@ class PageSpending:
     """Every batch of a table's columns gets the same rounds."""
 
     def __init__(
-        self, reader: Reader, budget: int, fewest_pages: int, rng: np.random.Generator
+        self,
+        reader: Reader,
+        budget: int,
+        fewest_pages: int,
+        rng: np.random.Generator,
+        *,
+        by_position: bool,
     ) -> None:
         self._total, self._budget, self._rng = reader.table.pages, budget, rng
         self.chosen = ChosenPages(reader.table, allowance_in(min(budget, self._total)))
         # A budget for the whole table covers the chosen pages too.
         drawn = budget - self.chosen.left if budget < self._total else budget
-        self._rounds = draw_rounds(reader, drawn, rng, fewest_pages=fewest_pages)
+        self._rounds = draw_rounds(
+            reader, drawn, rng, fewest_pages=fewest_pages, by_position=by_position
+        )
         self._rest: list[Integers] = []
 
     def rounds(self) -> Iterator[Integers]:

@@ -18,7 +18,12 @@ _SHARE_WORTH_ROUNDING_UP = 0.7
 
 
 def draw_rounds(
-    reader: Reader, budget: int, rng: np.random.Generator, *, fewest_pages: int = 0
+    reader: Reader,
+    budget: int,
+    rng: np.random.Generator,
+    *,
+    fewest_pages: int = 0,
+    by_position: bool = False,
 ) -> Sequence[Integers]:
     """Disjoint, ascending page numbers through all heaps; every page is equally likely.
 
@@ -33,7 +38,7 @@ def draw_rounds(
         rounds = [kept[ranks] for ranks in page_rounds(len(kept), budget, rng)]
         return _with_first_of(fewest_pages, rounds)
     # Only reads by position reach every page in short statements.
-    heaps = table.heaps if budget < table.pages else ()
+    heaps = table.heaps if budget < table.pages and not by_position else ()
     served = [
         heap
         for heap in heaps

@@ -81,7 +81,10 @@ def count_with_odd_pages(
             np.append(after[1::2], heap_bounds[missed + 1]),
         )
         chosen = _filled_in(sample, chosen, starts, stops, read)
-        found = _corrected(sample, chosen, plain, starts, stops, heap_bounds)
+        known = _known_pages(sample, chosen)
+        unread = after - before - (np.searchsorted(known, after) - np.searchsorted(known, before))
+        slack = unread.sum() / (stops - starts).sum()
+        found = _corrected(sample, chosen, plain, starts, stops, heap_bounds, slack)
         new = sampled.others_in(chosen)
     return found.having_seen(plain.seen + len(set(new.values.tolist()))), chosen
 
@@ -102,8 +105,12 @@ def _corrected(
     starts: Integers,
     stops: Integers,
     heap_bounds: Integers,
+    slack: float,
 ) -> PageEstimate:
-    """A stretch that was met by luck stands for others like it, as the plain estimate has it."""
+    """A stretch that was met by luck stands for others like it, as the plain estimate has it.
+
+    `slack` is the share of the stretches that lies unread at their borders, and may be ordinary.
+    """
     chances = 1 - (1 - sample.share) ** (stops - starts)
     at_heap_end = np.searchsorted(
         heap_bounds, stops + MOST_EMPTY_AT_END, "right"
@@ -111,9 +118,18 @@ def _corrected(
     chances[at_heap_end] = 1
 
     def apart(kept: Flags) -> PageEstimate:
-        return (
-            kept.any() and _counted_apart(sample, chosen, starts[kept], stops[kept], heap_bounds)
-        ) or plain
+        parts = (
+            _counted_apart(sample, chosen, starts[kept], stops[kept], heap_bounds)
+            if kept.any()
+            else []
+        )
+        if not parts:
+            return plain
+        odd = sum_of(parts[1:])
+        low, estimate = odd.low * (1 - slack), odd.estimate * (1 - slack / 2)
+        return sum_of(
+            [parts[0], replace(odd, low=max(low, odd.seen), estimate=max(estimate, odd.seen))]
+        )
 
     if chances.min() >= _SURE_CHANCE:
         return apart(chances > 0)
@@ -199,12 +215,12 @@ def _within(pages: Integers, starts: Integers, stops: Integers) -> Flags:
 
 def _counted_apart(
     sample: PageSample, chosen: PageSample, starts: Integers, stops: Integers, heap_bounds: Integers
-) -> PageEstimate | None:
-    """The values outside the stretches, plus those only inside. None if no page is left outside."""
+) -> list[PageEstimate]:
+    """The values outside the stretches, then those only inside; none if no page is left outside."""
     lengths = np.cumsum(np.append(0, stops - starts))
     is_inside = _within(sample.pages, starts, stops)
     if is_inside.all():
-        return None
+        return []
     outside = sample.on_pages(~is_inside)
     inside = sample.on_pages(is_inside).merged(
         chosen.on_pages(_within(chosen.pages, starts, stops))
@@ -222,10 +238,10 @@ def _counted_apart(
         )
     )
     if parts := _unrelated_parts(inside, starts, stops, heap_bounds):
-        return sum_of([rest, *map(_estimate_part, parts)])
+        return [rest, *map(_estimate_part, parts)]
     pages = inside.pages + (lengths[:-1] - starts)[np.searchsorted(stops, inside.pages, "right")]
     together = replace(inside, total_pages=int(lengths[-1]), pages=pages, ranked=None)
-    return sum_of([rest, estimate_distinct(together)])
+    return [rest, estimate_distinct(together)]
 
 
 def _estimate_part(part: PageSample) -> PageEstimate:
