@@ -190,7 +190,7 @@ def _compare(
 
 
 def _rows_that_fit(table: Table) -> int:
-    """The server sorts the pool, and would spill more than this to temporary files."""
+    """The pool's values are fetched, and sent back to be sorted."""
     rows_per_page = (table.planner_rows or 0) / max(1, table.pages) or table.max_rows_per_page
     return int(_POOL_BYTES / table.block_size * rows_per_page)
 

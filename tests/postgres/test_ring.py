@@ -1,6 +1,7 @@
 """Reading through the server's ring, on a cluster whose cache is small beside the tables."""
 
 import os
+import pkgutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,15 +11,16 @@ import pytest
 from scipy import stats
 
 import pgsample
+from pgsample.commands import compare
 from pgsample.diagnosis.samples import uniform
 from pgsample.diagnosis.samples.page_draws import draw_rounds
-from pgsample.postgres.connection.session import Query
+from pgsample.postgres.connection.session import Query, Session
 from pgsample.postgres.heap import cursor_scan, system_sample
 from pgsample.postgres.heap.codes import keep_codes, read_codes
-from pgsample.postgres.heap.positions import count_rows
+from pgsample.postgres.heap.positions import count_rows, locate_through
 from pgsample.postgres.heap.ranks import rank_values
 from pgsample.postgres.heap.reader import POSITION, Reader
-from pgsample.postgres.heap.ring import Ring
+from pgsample.postgres.heap.ring import Ring, reads_to_find
 from pgsample.postgres.heap.slices import MOST_PAGES, RowSlice, pages_at
 from pgsample.postgres.heap.values import read_text_rows
 from tests.fix_server import Cluster
@@ -49,6 +51,8 @@ def tables(bindir):
             DELETE FROM big WHERE id % 13 = 0 OR id / 5 % 17 = 0;
             DELETE FROM tree WHERE id % 13 = 0 OR id / 5 % 17 = 0
         """)
+        # A wrong figure keeps `scan` and `fix` reading.
+        db.execute("ALTER TABLE big ALTER label SET (n_distinct = 900000)")
         db.execute("VACUUM ANALYZE")
         db.execute("CHECKPOINT")
         yield db
@@ -77,7 +81,7 @@ def test_the_ring_gives_what_positions_give(tables, name, step, kept):
 
         def everything(reader):
             counts, codes = read_codes(reader, "", slices, columns)
-            rows = reader.find_rows("", slices)
+            rows, counted = reader.find_rows("", slices), count_rows(reader, slices, to_locate=True)
             some = [RowSlice(part.heap, part.items[::2]) for part in rows]
             slots = [RowSlice(part.heap, part.items << 16 | 2) for part in slices]
             return [
@@ -85,6 +89,7 @@ def test_the_ring_gives_what_positions_give(tables, name, step, kept):
                 [each.values for each in codes],
                 [(each.counts, each.last_offsets) for each in count_rows(reader, slices)],
                 [part.items for part in rows],
+                [part.items for part in locate_through(reader, counted, np.arange(counts.sum()))],
                 reader.read("", slots, [POSITION]).cells,
                 [each.values for each in read_codes(reader, "", some, columns)[1]],
                 rank_values(reader, slices, counts.sum(), columns, skip_wide=False),
@@ -190,7 +195,26 @@ COMMANDS = {
     "sample": lambda dsn, **more: pgsample.sample_table(dsn, "big", 3000, seed=1, **more),
     "two-stage": lambda dsn: pgsample.sample_table(dsn, "big", 3000, method="two-stage", seed=1),
     "bounds": lambda dsn: pgsample.bounds(dsn, "big", "label", 4, sample_rows=9000, seed=1),
+    "compare": lambda dsn, **more: pgsample.compare(dsn, "big", target=10, runs=3, seed=1, **more),
+    "forecast": lambda dsn: pgsample.forecast(dsn, "big", pages=6000, seed=1),
+    "fix": lambda dsn: pgsample.fix(dsn, "big", pages=6000, seed=1),
+    "scan": lambda dsn: pgsample.scan(dsn, "big", thorough=True, pages=6000, seed=1),
+    "explain": lambda dsn: pgsample.explain(
+        dsn, "SELECT * FROM big WHERE label = 'v1'", pages=6000, seed=1
+    ),
 }
+
+
+@pytest.fixture
+def small_pools(monkeypatch):
+    """As much smaller than usual as the tables are."""
+    monkeypatch.setattr(uniform, "_PAGES_FOR_A_BOUND", 3000)
+    monkeypatch.setattr(compare, "_SMALLEST_POOL", 3000)
+
+
+def test_every_command_that_samples_a_table_is_tried():
+    commands = {module.name for module in pkgutil.iter_modules(pgsample.commands.__path__)}
+    assert commands - COMMANDS.keys() == {"analyze", "audit", "demo"}
 
 
 def cached_pages(db):
@@ -211,13 +235,31 @@ def evict(db):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_commands_spare_the_cache_and_count_what_they_read(tables, monkeypatch, name):
-    monkeypatch.setattr(uniform, "_PAGES_FOR_A_BOUND", 3000)
+def test_commands_spare_the_cache_and_count_what_they_read(tables, small_pools, name):
     evict(tables)
     with psycopg.connect(tables.dsn, autocommit=True) as lent:
         result = COMMANDS[name](lent)
     assert cached_pages(tables) < CACHE_PAGES / 4 < result.pages_read / 3
     assert result == COMMANDS[name](tables.dsn) or name == "sketch"
+
+
+def test_compare_reads_its_pages_twice_and_sorts_under_no_lock(tables, small_pools, monkeypatch):
+    execute, locks = Session.execute, []
+    held = Query(
+        "SELECT count(*) FROM pg_locks "
+        "WHERE relation = 'public.big'::regclass AND pid = pg_backend_pid()"
+    )
+
+    def watched(session, query):
+        rows = execute(session, query)
+        if "dense_rank" in query.sql:
+            locks.extend(execute(session, held))
+        return rows
+
+    monkeypatch.setattr(Session, "execute", watched)
+    reads_of_one_pass = 20_000 * reads_to_find(12_000 / 20_000)
+    assert COMMANDS["compare"](tables.dsn).pages_read < 2.1 * reads_of_one_pass
+    assert set(locks) == {(0,)}
 
 
 def test_pages_read_is_the_servers_own_count(tables):

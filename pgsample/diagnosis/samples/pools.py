@@ -102,7 +102,7 @@ def two_stage_pool(
     heaps = [part.heap for part in page_slices]
     if keep and has_ring(reader, pages / max(1, table.pages)):
         keep_codes(reader, "Reading samples", page_slices, keep)
-    members = count_rows(reader, page_slices)
+    members = count_rows(reader, page_slices, to_locate=True)
     live = kept = joined([member.counts for member in members])
     live_rows = int(live.sum())
     rows = min(live_rows, max(most_rows, POOL_SAMPLES * sample_size))

@@ -11,13 +11,14 @@ from pgsample.estimation.analyze.column_stats import NULL, TOO_WIDE, CodedRows
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.session import Query
 from pgsample.postgres.heap.identity import identity_cell, keeps_order, null_identity
+from pgsample.postgres.heap.printed import read_and_rank, reads_back
 from pgsample.postgres.heap.ranks import UNRANKED, rank_values
-from pgsample.postgres.heap.reader import Cell, Reader, integers, joined
+from pgsample.postgres.heap.reader import Reader, integers
 from pgsample.postgres.heap.slices import RowSlice
-from pgsample.postgres.heap.storage import storage_cell
+from pgsample.postgres.heap.storage import WIDTH_THRESHOLD, storage_cell
 
 _MOST_CELLS = 6_000_000
-_ROWS_A_PIECE = 3750
+_MOST_TEXT_BYTES = 2**28
 
 
 @dataclass(frozen=True)
@@ -46,17 +47,18 @@ def read_ranked(
         # Integers, dates and times need no server to sort them.
         plain = [c for c in batch if keeps_order(c)]
         compared = [c for c in batch if c.type.routine in ("scalar", "equality") and c not in plain]
+        printed = [c for c in compared if reads_back(c) and _fits_memory(reader, rows, compared)]
+        in_place = [c for c in compared if c not in printed]
         # For a type of fixed length the ranks tell all: only NULL is unranked.
         measured = [c for c in batch if c not in plain and (c.type.length < 0 or c not in compared)]
         cells = {column: cell for column in plain if (cell := identity_cell(column))}
         cells |= {column: storage_cell(column, reader.table, version) for column in measured}
-        read = _read_from_the_end(reader, slices, [*cells.values()]) if cells else []
+        read, ranked = read_and_rank(reader, slices, [*cells.values()], printed, extra_values or {})
         storage = dict(zip(cells, read, strict=True))
-        # Second, as each connection sorts all the rows, and now finds their pages in the cache.
-        ranked = rank_values(
-            reader, slices, rows, compared, skip_wide=True, extra_values=extra_values
+        ranked += rank_values(
+            reader, slices, rows, in_place, skip_wide=True, extra_values=extra_values
         )
-        ranks = dict(zip(compared, ranked, strict=True))
+        ranks = dict(zip([*printed, *in_place], ranked, strict=True))
         extras = _identities_of(reader, {c: (extra_values or {}).get(c, ()) for c in plain})
         for column in plain:
             values = np.append(storage.pop(column), extras[column])
@@ -69,18 +71,11 @@ def read_ranked(
             yield RankedColumn(column, codes, np.abs(stored), rank[rows:])
 
 
-def _read_from_the_end(
-    reader: Reader, slices: Sequence[RowSlice], cells: Sequence[Cell]
-) -> list[Integers]:
-    """The rows' cells, in order.
-
-    The passes before and after this one go forwards. Where the pages outgrow the server's cache,
-    each so starts on those that the last has left there.
-    """
-    pieces = [piece for part in slices for piece in part.split(_ROWS_A_PIECE)][::-1]
-    cuts = np.cumsum([len(piece.items) for piece in pieces])
-    read = reader.read_rows("Measuring values", pieces, cells)
-    return [joined(np.split(read.pop(0), cuts)[::-1]) for _ in cells]
+def _fits_memory(reader: Reader, rows: int, columns: Sequence[Column]) -> bool:
+    """Whether the client can hold the columns' text, judging by the size of a row."""
+    table = reader.table
+    row_bytes = table.block_size * table.pages / max(1, table.expected_rows(table.pages))
+    return rows * min(row_bytes, WIDTH_THRESHOLD * len(columns)) <= _MOST_TEXT_BYTES
 
 
 def _identities_of(reader: Reader, texts: Mapping[Column, Sequence[str]]) -> dict[Column, Integers]:

@@ -79,8 +79,17 @@ def wire_array(element: str, *fields: tuple[str, NDArray[np.int64]]) -> _WireArr
     packed["length"] = packed.itemsize - 4
     for i, (_, values) in enumerate(fields):
         packed[f"f{i}"] = values
-    header = np.array([1, 0, psycopg.postgres.types[element].oid, len(packed), 1], ">i4")
-    return _WireArray(element, header.tobytes() + packed.tobytes())
+    return _with_header(element, len(packed), packed.tobytes())
+
+
+def wire_bytes_array(values: Sequence[bytes]) -> _WireArray:
+    """An array of bytea."""
+    return _with_header("bytea", len(values), b"".join([len(v).to_bytes(4) + v for v in values]))
+
+
+def _with_header(element: str, length: int, elements: bytes) -> _WireArray:
+    header = np.array([1, 0, psycopg.postgres.types[element].oid, length, 1], ">i4")
+    return _WireArray(element, header.tobytes() + elements)
 
 
 @dataclass

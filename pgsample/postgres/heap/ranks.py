@@ -78,7 +78,7 @@ def rank_values(
     if any(result[0] != rows for result in results):
         raise table_changed()
     ranks = [
-        _unpacked(results[i % count][1 + i // count], rows + len(listed[column]))
+        unpacked_ranks(results[i % count][1 + i // count], rows + len(listed[column]))
         for i, column in enumerate(columns)
     ]
     if not route.is_direct:
@@ -107,7 +107,7 @@ def _query(
         values = f"SELECT place, v{i} AS value FROM sample"
         if listed[column]:
             values += f" UNION ALL {_listing(query, column, listed[column], rows)}"
-        rankings.append(_ranking(column, values))
+        rankings.append(ranking_sql(column, values))
     if asks_order:
         rankings.append(
             "(SELECT string_agg(int8send(place - 1), '' ORDER BY heap, at) FROM sample)"
@@ -121,19 +121,24 @@ def _query(
 
 def _rank_listed(reader: Reader, column: Column, texts: Sequence[str | None]) -> Integers:
     query = Query()
-    query.sql = "SELECT " + _ranking(column, _listing(query, column, texts, 0))
-    return _unpacked(reader.snapshot.fetch(query)[0][0], len(texts))
+    query.sql = "SELECT " + ranking_sql(column, _listing(query, column, texts, 0))
+    return unpacked_ranks(reader.snapshot.fetch(query)[0][0], len(texts))
 
 
 def _listing(query: Query, column: Column, texts: Sequence[str | None], places_before: int) -> str:
+    return listing_sql(column, f"{query.bind(list(texts))}::text[]", places_before)
+
+
+def listing_sql(column: Column, texts: str, places_before: int) -> str:
+    """A query of (place, value) for each element of `texts`, which is SQL for an array."""
     collate = f" COLLATE {column.collation}" if column.collation else ""
     return (
         f"SELECT {places_before} + place AS place, value::{column.type.sql}{collate} AS value "
-        f"FROM unnest({query.bind(list(texts))}::text[]) WITH ORDINALITY AS listed (value, place)"
+        f"FROM unnest({texts}) WITH ORDINALITY AS listed (value, place)"
     )
 
 
-def _ranking(column: Column, values: str) -> str:
+def ranking_sql(column: Column, values: str) -> str:
     """A subquery that packs place << 32 | rank for each (place, value) that is not NULL."""
     source = f"FROM ({values}) AS compared WHERE NOT {is_null('value')}"
     if column.type.ordered:
@@ -145,7 +150,7 @@ def _ranking(column: Column, values: str) -> str:
     return f"(SELECT string_agg(int8send(place << 32 | rank), '') FROM ({ranked}) AS ranked)"
 
 
-def _unpacked(data: bytes | None, places: int) -> Integers:
+def unpacked_ranks(data: bytes | None, places: int) -> Integers:
     packed = integers(data, 8)
     ranks = np.full(places, UNRANKED)
     ranks[(packed >> 32) - 1] = packed & 0xFFFFFFFF

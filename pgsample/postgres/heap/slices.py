@@ -19,6 +19,10 @@ OFFSET_BITS = 16
 MOST_PAGES = 8192
 ON_PAGE = "ctid >= pgsample_page.low AND ctid <= pgsample_page.high"
 _DRAWN_COUNT = "int4send(upto - before)"
+_GAPPED = (
+    "CASE WHEN upto > before AND substr(tidsend(at[upto]), 5) <> int2send((upto - before)::int2) "
+    "THEN substr(array_send(at[before + 1:upto]), 21) END"
+)
 _NO_INDEXES = {f"enable_{kind}scan": "off" for kind in ("index", "indexonly", "bitmap")}
 
 
@@ -133,11 +137,16 @@ class PageSlice(Slice):
         edges = query.bind(tid_array(changes << OFFSET_BITS))
         return f"{sql} AND width_bucket(ctid, {edges}) & 1 = 1"
 
-    def counting_sql(self, query: Query) -> str:
-        """One row: each page's count of rows, then the ctid of each page's last."""
+    def counting_sql(self, query: Query, *, lists_gapped: bool = False) -> str:
+        """One row: each page's count of rows, then the ctid of each page's last.
+
+        With `lists_gapped` a draw adds the ctids of its pages with gaps, each after a length word.
+        """
         if self.draw:
             last = "tidsend(CASE WHEN upto > before THEN at[upto] ELSE '(0,0)' END)"
-            return self._drawn_pages_sql(query, [_DRAWN_COUNT, last], [])
+            return self._drawn_pages_sql(
+                query, [_DRAWN_COUNT, last, _GAPPED][: 2 + lists_gapped], []
+            )
         return (
             "SELECT string_agg(int4send(n), ''), string_agg(tidsend(coalesce(last, '(0,0)')), '') "
             + self._each_page_sql(query, "count(*)::int4 AS n, max(ctid) AS last")

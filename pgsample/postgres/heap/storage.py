@@ -7,7 +7,7 @@ from pgsample.postgres.heap.reader import Cell, Reader
 from pgsample.postgres.heap.slices import PageSlice
 from pgsample.postgres.quoting import is_null
 
-_WIDTH_THRESHOLD = 1024  # with a 4-byte header
+WIDTH_THRESHOLD = 1024  # with a 4-byte header
 _TOAST_POINTER_BYTES = 18
 _BYTES_PER_CHARACTER = 4
 
@@ -20,7 +20,7 @@ def can_be_too_wide(column: Column) -> bool:
     if column.modifier < 0:
         return True
     if column.type.name in ("varchar", "bpchar"):
-        return (column.modifier - 4) * _BYTES_PER_CHARACTER + 4 > _WIDTH_THRESHOLD
+        return (column.modifier - 4) * _BYTES_PER_CHARACTER + 4 > WIDTH_THRESHOLD
     return column.type.name != "numeric"
 
 
@@ -44,20 +44,20 @@ def too_wide(column: Column, table: Table, major_version: int) -> str:
         return "false"
     if kind.name in ("text", "varchar", "bpchar", "bytea", "other.citext"):
         as_is = f"{value}::text" if kind.name == "other.citext" else value
-        return f"octet_length({as_is}) > {_WIDTH_THRESHOLD - 4}"
+        return f"octet_length({as_is}) > {WIDTH_THRESHOLD - 4}"
     # An array holds its elements uncompressed, after a header; nesting one adds a dimension.
     # The padding does no harm, as the threshold is a multiple of it.
     if kind.kind == "a":
-        unpacked = f"pg_column_size(ARRAY[{value}::{kind.sql}]) - 8 > {_WIDTH_THRESHOLD}"
+        unpacked = f"pg_column_size(ARRAY[{value}::{kind.sql}]) - 8 > {WIDTH_THRESHOLD}"
     elif kind.has_array:
-        unpacked = f"pg_column_size(ARRAY[{value}]) - 24 > {_WIDTH_THRESHOLD}"
+        unpacked = f"pg_column_size(ARRAY[{value}]) - 24 > {WIDTH_THRESHOLD}"
     else:
         unpacked = "true"
     return (
-        f"CASE WHEN pg_column_size({value}) > {_WIDTH_THRESHOLD} THEN true "
+        f"CASE WHEN pg_column_size({value}) > {WIDTH_THRESHOLD} THEN true "
         f"WHEN pg_column_compression({value}) IS NOT NULL THEN {unpacked} "
         # Out of line, the size that the server reports leaves the header out.
-        f"WHEN pg_column_size({value}) > {_WIDTH_THRESHOLD - 4} "
+        f"WHEN pg_column_size({value}) > {WIDTH_THRESHOLD - 4} "
         f"THEN {_out_of_line(column, table, major_version)} ELSE false END"
     )
 

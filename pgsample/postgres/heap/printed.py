@@ -1,0 +1,94 @@
+"""Values that are fetched as text in short statements, and then ranked under no table lock."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from pgsample.arrays import Integers
+from pgsample.postgres.catalog.tables import Column
+from pgsample.postgres.connection.failures import table_changed
+from pgsample.postgres.connection.session import Query, Session, wire_bytes_array
+from pgsample.postgres.heap.ranks import UNRANKED, listing_sql, ranking_sql, unpacked_ranks
+from pgsample.postgres.heap.reader import Cell, Reader, integers, joined
+from pgsample.postgres.heap.slices import RowSlice
+from pgsample.postgres.heap.storage import too_wide
+from pgsample.postgres.quoting import is_null, literal
+
+_END = b"\0"  # which no text holds
+# Names of objects may be ambiguous, and the catalog's own types cannot be read from text.
+_NOT_READ_BACK = ("reg", "pg_", "any", "aclitem")
+
+
+def reads_back(column: Column) -> bool:
+    """Whether the server takes each value's text for that value, and runs no user's check on it."""
+    kind = column.type
+    may_hold_domain = kind.name.startswith("other.") and bool(kind.parts)
+    return not (may_hold_domain or kind.name.lstrip("_").startswith(_NOT_READ_BACK))
+
+
+def read_and_rank(
+    reader: Reader,
+    slices: Sequence[RowSlice],
+    cells: Sequence[Cell],
+    columns: Sequence[Column],
+    extra_values: Mapping[Column, Sequence[str]],
+) -> tuple[list[Integers], list[Integers]]:
+    """In one pass: the rows' cells, and the ranks that `rank_values` gives with `skip_wide`."""
+    every = [*cells, *(_text_cell(reader, column) for column in columns)]
+    if not every:
+        return [], []
+    sql, route = [cell.sql for cell in every], reader.route(slices, every)
+
+    parts = reader.fetch_parts(
+        "Fetching values", route.slices, lambda part, q: part.packed_sql(q, sql), tuple, every
+    )
+    if any(integers(row[0], 4)[0] != len(part.items) for part, row in parts):
+        raise table_changed()
+    order = route.items_in_order(np.arange(sum(len(part.items) for part in slices)))
+    read = [
+        joined([integers(row[at], cell.width) for _, row in parts])[order]
+        for at, cell in enumerate(cells, 1)
+    ]
+
+    def rank(session: Session, task: tuple[int, Column]) -> Integers:
+        at, column = task
+        different, numbers = _numbered([row[at] for _, row in parts])
+        query = _ranking(reader, column, different, extra_values.get(column, ()))
+        ranks = unpacked_ranks(
+            session.fetch(query)[0][0], len(different) + len(extra_values.get(column, ()))
+        )
+        return np.append(np.append(UNRANKED, ranks)[numbers[order]], ranks[len(different) :])
+
+    tasks = list(enumerate(columns, 1 + len(cells)))
+    return read, reader.snapshot.share_out("Sorting values", tasks, rank)
+
+
+def _text_cell(reader: Reader, column: Column) -> Cell:
+    """A value's text, a dot and _END; or _END alone if ANALYZE would not compare the value."""
+    server = reader.snapshot.server
+    skipped = f"{is_null(column.sql)} OR {too_wide(column, reader.table, server.major_version)}"
+    # concat() uses the type's output function; a cast to text may trim or reword.
+    text = f"convert_to(concat({column.sql}), {literal(server.encoding)})"
+    sql = f"CASE WHEN {skipped} THEN '\\x00'::bytea ELSE {text} || '\\x2e00'::bytea END"
+    return Cell(sql, search_path=column.search_path, prints_dates=True)
+
+
+def _numbered(packed: Sequence[bytes]) -> tuple[list[bytes], Integers]:
+    """The different texts, and each row's number among them: from 1, or 0 if it has none."""
+    known, numbers = {b"": 0}, []
+    for data in packed:
+        texts = data.split(_END)[:-1]
+        numbers.append(np.array([known.setdefault(text, len(known)) for text in texts], np.int64))
+    return [text[:-1] for text in known if text], joined(numbers)
+
+
+def _ranking(reader: Reader, column: Column, texts: Sequence[bytes], extra: Sequence[str]) -> Query:
+    query = Query(settings={"array_nulls": "on"})
+    encoding = literal(reader.snapshot.server.encoding)
+    own = (
+        f'ARRAY(SELECT convert_from(printed, {encoding}) COLLATE "default" '
+        f"FROM unnest({query.bind(wire_bytes_array(texts))}) AS printed)"
+    )
+    values = listing_sql(column, f"{own} || {query.bind(list(extra))}::text[]", 0)
+    query.sql = f"SELECT {ranking_sql(column, values)}"
+    return query
