@@ -255,3 +255,18 @@ def test_arguments_of_the_wrong_type(events, arguments):
 def test_columns_and_groups_in_any_container(events):
     result = pgsample.distinct(events.dsn, "events", columns=np.array(["a", "b"]), groups="a,b")
     assert list(counts(result)) == ["a", "b", "(a, b)"]
+
+
+@pytest.mark.parametrize("truth", ["estimate", "sketch"])
+def test_numerics_at_the_ends_of_their_declared_precision(db, truth):
+    db.execute("""
+        CREATE TABLE t (fits numeric(18, 6), long numeric(20, 6), fine numeric(8, 7));
+        INSERT INTO t SELECT s * (1e12 - n / 1e6), s * (1e14 - n / 1e6), s * n / 1e7
+        FROM generate_series(1, 9) n, generate_series(-1, 1) s;
+        INSERT INTO t VALUES ('NaN', 'NaN', 'NaN'), (NULL, NULL, NULL)
+    """)
+    [exact] = db.rows(
+        "SELECT count(DISTINCT fits), count(DISTINCT long), count(DISTINCT fine) FROM t"
+    )
+    columns = pgsample.distinct(db.dsn, "t", truth=truth).columns
+    assert tuple(column.distinct.estimate for column in columns) == exact

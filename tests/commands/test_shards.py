@@ -85,3 +85,15 @@ def test_a_table_that_changes_on_one_shard_is_reported(shards, db, change):
         pgsample.distinct(
             [shards[0].dsn, db.dsn], "t", columns="id", truth="sketch", progress=alter
         )
+
+
+@pytest.mark.parametrize("truth", ["estimate", "sketch"])
+def test_one_shards_precision_does_not_round_anothers_values(cluster, truth):
+    with cluster.database() as narrow, cluster.database() as wide:
+        narrow.execute("CREATE TABLE t (x numeric(5, 2)); INSERT INTO t VALUES (1), ('NaN')")
+        wide.execute("""
+            CREATE TABLE t (x numeric);
+            INSERT INTO t VALUES (1), (1.00000001), (1e30), ('NaN'), ('Infinity')
+        """)
+        [column] = pgsample.distinct([narrow.dsn, wide.dsn], "t", truth=truth).columns
+    assert column.distinct.estimate == 5

@@ -30,8 +30,10 @@ _RAW = {
 }
 # Numbers that are not integers. Their identities still tell how much room there is between them.
 _FLOAT = "float8send(CASE WHEN {0} = 'NaN' THEN 'NaN' ELSE {0}::float8 + 0 END)"  # -0 + 0 is 0
+_FITS_MILLIONTHS = "min_scale({0}) <= 6 AND abs({0}) < 1e12"
+_IS_NUMBER = "{0} <> 'NaN'"  # a numeric with a precision is never infinite
 _MILLIONTHS = (
-    "int8send(CASE WHEN min_scale({0}) <= 6 AND abs({0}) < 1e12 THEN ({0} * 1000000)::int8 "
+    "int8send(CASE WHEN {2} THEN ({0} * 1000000)::int8 "
     "ELSE {1} # 7640891576956012808 END)"  # the hashes of NaN and the infinities are small numbers
 )
 # Equal exactly when their text is.
@@ -64,6 +66,7 @@ _HASHED = {
         "hash_numeric_extended({0}, CASE WHEN {0} < 0 THEN 4 WHEN {0} = 'NaN' THEN 8 ELSE 0 END)"
     ),
 }
+_FINITE_NUMERIC_HASH = "hash_numeric_extended({0}, CASE WHEN {0} < 0 THEN 4::int8 ELSE 0 END)"
 _RANGE_ENDS = ("lower", "upper")
 _RANGE_FLAGS = ("isempty", "lower_inc", "upper_inc")
 _REWRITTEN = {
@@ -108,7 +111,8 @@ def identity_cell(column: Column) -> Cell | None:
     elif is_float(column):
         identity = _FLOAT.format(column.sql)
     elif kind.name == "numeric":
-        identity = _MILLIONTHS.format(column.sql, hash_sql(column))
+        fits = _IS_NUMBER if _declared_to_fit(column) else _FITS_MILLIONTHS
+        identity = _MILLIONTHS.format(column.sql, hash_sql(column), fits.format(column.sql))
     elif hashed := hash_sql(column):
         identity = f"int8send({hashed})"
     else:
@@ -117,6 +121,12 @@ def identity_cell(column: Column) -> Cell | None:
     null = NULL_IDENTITY.to_bytes(8)[:width].hex()
     sql = f"coalesce({identity}, '\\x{null}'::bytea)"
     return Cell(sql, width, kind.toastable, column.search_path, _prints_dates(column))
+
+
+def _declared_to_fit(column: Column) -> bool:
+    """Whether a numeric's precision and scale allow only what _FITS_MILLIONTHS would."""
+    precision, scale = divmod(column.modifier - 4, 2**16)  # a negative scale comes out as large
+    return column.modifier >= 4 and scale <= 6 and precision - scale <= 12
 
 
 def _prints_dates(column: Column) -> bool:
@@ -139,6 +149,8 @@ def hash_sql(column: Column) -> str | None:
     if column.members:
         cells = [identity_cell(member) for member in column.members]
         return None if None in cells else _OWN_HASH.format(" || ".join(c.sql for c in cells if c))
+    if kind.name == "numeric" and _declared_to_fit(column):
+        return _FINITE_NUMERIC_HASH.format(value)
     if kind.name in _HASHED:
         return _hashed(kind, value)
     if kind.name in _RAW:

@@ -68,9 +68,14 @@ def _text_cell(reader: Reader, column: Column) -> Cell:
     server = reader.snapshot.server
     skipped = f"{is_null(column.sql)} OR {too_wide(column, reader.table, server.major_version)}"
     # concat() uses the type's output function; a cast to text may trim or reword.
-    text = f"convert_to(concat({column.sql}), {literal(server.encoding)})"
+    text = f"convert_to(concat({column.sql}), {_own_encoding(reader)})"
     sql = f"CASE WHEN {skipped} THEN '\\x00'::bytea ELSE {text} || '\\x2e00'::bytea END"
     return Cell(sql, search_path=column.search_path, prints_dates=True)
+
+
+def _own_encoding(reader: Reader) -> str:
+    """The text stays in the server's encoding, as a conversion may not be reversible."""
+    return literal(reader.snapshot.server.encoding or "UTF8")
 
 
 def _numbered(packed: Sequence[bytes]) -> tuple[list[bytes], Integers]:
@@ -84,7 +89,7 @@ def _numbered(packed: Sequence[bytes]) -> tuple[list[bytes], Integers]:
 
 def _ranking(reader: Reader, column: Column, texts: Sequence[bytes], extra: Sequence[str]) -> Query:
     query = Query(settings={"array_nulls": "on"})
-    encoding = literal(reader.snapshot.server.encoding)
+    encoding = _own_encoding(reader)
     own = (
         f'ARRAY(SELECT convert_from(printed, {encoding}) COLLATE "default" '
         f"FROM unnest({query.bind(wire_bytes_array(texts))}) AS printed)"

@@ -44,6 +44,8 @@ class ShardedReader(Reader):
         heaps = tuple(heap for shard in shards for heap in shard.table.heaps)
         # As for a plain parent, no constraint holds for the whole.
         whole = replace(shards[0].table, kind="r", inherited=True, heaps=heaps)
+        # Nor does one shard's length or precision of a column.
+        whole = replace(whole, columns=tuple(replace(c, modifier=-1) for c in whole.columns))
         block_size = max(shard.table.block_size for shard in shards)
         super().__init__(shards[0].snapshot, replace(whole, block_size=block_size))
         self.shards = shards

@@ -37,9 +37,9 @@ def smallest_hashes(reader: Reader, columns: Sequence[Column], seed: int) -> lis
     sketches: list[Integers] = []
     for start in range(0, len(columns), _MOST_COLUMNS):
         batch = columns[start : start + _MOST_COLUMNS]
-        hashes = [f"({hash_sql(column)}) # {mask}" for column in batch]
+        hashes = [f"({hash_sql(column)})" for column in batch]
         cells = [Cell("", 8, column.type.toastable, column.search_path) for column in batch]
-        sketch = _Sketch(hashes, cells)
+        sketch = _Sketch(hashes, mask, cells)
         sketch.scan(reader)
         sketches += sketch.kept
     return sketches
@@ -48,9 +48,11 @@ def smallest_hashes(reader: Reader, columns: Sequence[Column], seed: int) -> lis
 class _Sketch:
     """The smallest hashes so far. Each stretch of pages is filtered by what those before found."""
 
-    def __init__(self, hashes: Sequence[str], cells: Sequence[Cell]) -> None:
+    def __init__(self, hashes: Sequence[str], mask: int, cells: Sequence[Cell]) -> None:
         self.kept = [joined([])] * len(hashes)
         self._columns = ", ".join(f"{sql} AS h{i}" for i, sql in enumerate(hashes))
+        # Applied late, as a known hash can be looked up without it.
+        self._mask, self._masked = mask, [f"(h{i} # {mask})" for i in range(len(hashes))]
         self._cells = cells
         self._adding = threading.Lock()
 
@@ -100,11 +102,7 @@ class _Sketch:
         tests = [
             self._test(i, len(pages), query, _SHARE_WORTH_FILTERING_ROWS) for i in self._numbers
         ]
-        items = " || ".join(
-            f"CASE WHEN {test} THEN '\\x{i:02x}'::bytea || int8send(h{i}) ELSE '' END"
-            for i, test in enumerate(tests)
-        )
-        selection = Selection(query, self._columns, " OR ".join(tests), items)
+        selection = Selection(query, self._columns, " OR ".join(tests), self._items(tests))
         waiting: list[NDArray[np.void]] = []
 
         def receive(found: NDArray[np.void]) -> None:
@@ -126,6 +124,24 @@ class _Sketch:
             reader.pages_through_ring += scan.pages_read
             self._read_ranges(reader, {heap: scan.pages_left})
 
+    def _items(self, tests: Sequence[str]) -> str:
+        """SQL that packs each of a row's hashes that passes its test, after the column's number."""
+
+        def packed(numbers: Sequence[int]) -> list[str]:
+            return [
+                f"CASE WHEN {tests[i]} THEN '\\x{i:02x}'::bytea || int8send({self._masked[i]}) "
+                "ELSE '' END"
+                for i in numbers
+            ]
+
+        # Columns with few values seldom have a new one, so one test spares joining their blanks.
+        few = [i for i in self._numbers if len(self.kept[i]) < SKETCH_SIZE]
+        items = packed([i for i in self._numbers if i not in few])
+        if few:
+            any_new = " OR ".join(tests[i] for i in few)
+            items.append(f"CASE WHEN {any_new} THEN {' || '.join(packed(few))} ELSE '' END")
+        return " || ".join(items)
+
     @property
     def _numbers(self) -> range:
         return range(len(self.kept))
@@ -143,18 +159,19 @@ class _Sketch:
         """SQL for whether a row's hash may be new to the sketch."""
         known = self.kept[i]
         is_full = len(known) == SKETCH_SIZE
-        test = f"h{i} < {known[-1]}" if is_full else f"h{i} IS NOT NULL"
+        test = f"{self._masked[i]} < {known[-1]}" if is_full else f"h{i} IS NOT NULL"
         passing = float(known[-1]) / 2**64 + 0.5 if is_full else 1.0
         rows = pages * _ROWS_PER_PAGE_GUESS
         if passing > share_worth_filtering and 0 < 2 * len(known) < rows * passing:
             # Version 14 looks a list up by hash only in this form, not as <> ALL.
-            listed = f"(h{i} = ANY ({query.bind(wire_array('int8', ('>i8', known)))})) IS FALSE"
+            hashes = query.bind(wire_array("int8", (">i8", known ^ self._mask)))
+            listed = f"(h{i} = ANY ({hashes})) IS FALSE"
             return f"{test} AND {listed}" if is_full else listed
         return test
 
     def _select(self, part: Slice, query: Query) -> str:
         aggregates = ", ".join(
-            f"string_agg(int8send(h{i}), '') "
+            f"string_agg(int8send({self._masked[i]}), '') "
             f"FILTER (WHERE {self._test(i, len(part.items), query, _SHARE_WORTH_FILTERING)})"
             for i in self._numbers
         )
