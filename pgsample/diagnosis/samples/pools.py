@@ -28,6 +28,8 @@ Run = tuple[NDArray[np.int32], float]  # the rows drawn, and the row count that 
 
 # With three samples' worth of rows, the pool's own noise is small beside one sample's.
 POOL_SAMPLES = 3
+# A uniform row costs a page of its own, so that pool settles for more noise.
+_UNIFORM_POOL_SAMPLES = 2
 _SMALLEST_UNIFORM_POOL = 30_000
 _MOST_KEPT_ROWS = 8_000_000
 _THINNED_SAMPLES = 10
@@ -161,7 +163,7 @@ def uniform_pool(
     """A pool of rows drawn one by one. Thinning `pages` would keep their clustering."""
     pool = replace(pages, source=source_from(rng), row_overlap=0.0, page_overlap=0.0)
     if not pages.complete:
-        size = max(POOL_SAMPLES * sample_size, _SMALLEST_UNIFORM_POOL)
+        size = max(_UNIFORM_POOL_SAMPLES * sample_size, _SMALLEST_UNIFORM_POOL)
         slots = slots_worth_drawing(reader, size, pages.table_rows, rng, pages.last_offset)
         slices = uniform_rows(reader, size, rng, pages.table_rows, slots, keep)
         rows = sum(len(part.items) for part in slices)

@@ -13,7 +13,7 @@ from pgsample.arrays import Integers, places_in
 from pgsample.postgres.catalog.locks import locks_per_batch
 from pgsample.postgres.catalog.tables import Column, Heap, Table
 from pgsample.postgres.connection.failures import table_changed
-from pgsample.postgres.connection.session import Query, Row
+from pgsample.postgres.connection.session import Query, Row, Session
 from pgsample.postgres.connection.snapshot import Snapshot
 from pgsample.postgres.heap.kept import KeptRows, narrowed
 from pgsample.postgres.heap.ring import Ring
@@ -163,7 +163,13 @@ class Reader:
 
         def select(part: Slice, query: Query) -> str:
             # The positions make a draw's count for each page needless.
-            return (Slice if part.draw else type(part)).packed_sql(part, query, sql)
+            packed = (Slice if part.draw else type(part)).packed_sql(part, query, sql)
+            # A row for each cell: libpq's buffer grows to the longest row, and stays so.
+            names = [f"c{at}" for at in range(1 + len(sql))]
+            return (
+                f"SELECT cell FROM ({packed}) AS packed ({', '.join(names)}), "
+                f"LATERAL (VALUES ({'), ('.join(names)})) AS cells (cell)"
+            )
 
         def decode(row: Row) -> tuple[Integers, dict[str, NDArray[Any]]]:
             positions = positions_from(row[1])
@@ -286,7 +292,10 @@ class Reader:
         decode: Callable[[Row], Result],
         cells: Sequence[Cell] = (),
     ) -> list[tuple[AnySlice, Result]]:
-        """Cut the slices into parts, and run `select`, which gives one row, on each."""
+        """Cut the slices into parts, and run `select` on each.
+
+        It gives one row, or as many for one part as for another, which are then joined end to end.
+        """
         groups = list(self._statements(slices, cells))
         queries = []
         for group in groups:
@@ -294,7 +303,13 @@ class Reader:
             query = Query(settings=settings, pages=sum(map(self.touch, group)))
             query.sql = " UNION ALL ".join(f"({select(part, query)})" for part in group)
             queries.append(query)
-        results = self.snapshot.fetch_all(label, queries, lambda rows: list(map(decode, rows)))
+
+        def fetch(session: Session, at: int) -> list[Result]:
+            rows = session.fetch(queries[at])
+            size = len(rows) // len(groups[at])
+            return [decode(sum(rows[i : i + size], ())) for i in range(0, len(rows), size)]
+
+        results = self.snapshot.share_out(label, range(len(groups)), fetch)
         return [
             pair
             for group, decoded in zip(groups, results, strict=True)
