@@ -29,6 +29,7 @@ from pgsample.postgres.catalog.selection import ColumnNames
 from pgsample.postgres.connection.limits import LimitOptions, Limits
 from pgsample.postgres.connection.server import connect
 from pgsample.postgres.connection.sources import Source, TableName
+from pgsample.postgres.heap.codes import forget_codes
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.heap.reader import Reader
 
@@ -112,19 +113,21 @@ def _report(
         exact = {c: known_count(d.counted) for c, d in drawn.items() if d.counted is not None}
         model_all = next_analyze or pictures
         watched = {c.column for c in chosen if is_watched(c)}
-        examined = {
-            column.column: column
-            for column in examine_columns(
-                reader,
-                [c for c in chosen if model_all or not _is_settled(c, exact.get(c.column), rows)],
-                settings,
-                # A tight count says nothing of a new value, which may lie on a few pages.
-                lambda column, estimate: is_tight(estimate) and column not in watched,
-                model_all=model_all,
-                with_page_map=pictures,
-                revise=lambda c, count: exact.get(c) or count.having_seen(drawn[c].seen),
-            )
-        }
+        members = {member for column in countable for member in column.members}
+        examined = {}
+        for each in examine_columns(
+            reader,
+            [c for c in chosen if model_all or not _is_settled(c, exact.get(c.column), rows)],
+            settings,
+            # A tight count says nothing of a new value, which may lie on a few pages.
+            lambda column, estimate: is_tight(estimate) and column not in watched,
+            model_all=model_all,
+            with_page_map=pictures,
+            revise=lambda c, count: exact.get(c) or count.having_seen(drawn[c].seen),
+        ):
+            examined[each.column] = each
+            if each.column not in members:
+                forget_codes(reader, each.column)
         finished = {column: each.wait() for column, each in drawn.items()}
 
     def diagnosis(judged: JudgedColumn) -> ColumnReport:

@@ -72,6 +72,12 @@ def keep_codes(
             reader.keep_as(cell, marking, unless=_WIDE_IDENTITY)
 
 
+def forget_codes(reader: Reader, column: Column) -> None:
+    """Free what `keep_codes` has kept of the column."""
+    plain = identity_cell(column)
+    reader.forget([cell for cell in (plain, _marking_wide(reader, column, plain)) if cell])
+
+
 _WIDE_IDENTITY = NULL_IDENTITY + 1
 
 

@@ -187,6 +187,13 @@ class Reader:
                 if kept.sql in rows.values and not (rows.values[kept.sql] == unless).any():
                     rows.values[cell.sql] = rows.values[kept.sql]
 
+    def forget(self, cells: Sequence[Cell]) -> None:
+        """Free the memory of kept cells."""
+        for layers in self._kept.values():
+            for rows in layers:
+                for cell in cells:
+                    rows.values.pop(cell.sql, None)
+
     def kept_pages(self, heap: Heap) -> Integers:
         """The whole pages of the heap that were kept, ascending."""
         sources = (rows.source for rows in self._kept.get(heap, ()))
