@@ -7,8 +7,12 @@ import numpy as np
 import pytest
 
 import pgsample
+from pgsample.postgres.heap.printed import read_and_rank, reads_back
+from pgsample.postgres.heap.ranks import rank_values
+from pgsample.postgres.heap.slices import all_pages_of
 from tests import type_zoo
 from tests.native import native_rows
+from tests.postgres.opened import opened
 
 
 @pytest.fixture(scope="module")
@@ -78,3 +82,19 @@ def stop_after(seconds):
         assert time.monotonic() < deadline
 
     return progress
+
+
+@pytest.mark.parametrize("setting", ["DateStyle = 'SQL, DMY'", "IntervalStyle = sql_standard"])
+def test_fetched_text_ranks_as_the_values_do_in_place(db, setting):
+    columns = type_zoo.install(db)
+    db.execute(f"CREATE TABLE zoo AS {type_zoo.select(columns, 400)}")
+    db.execute(f"ALTER DATABASE {db.name} SET {setting}")
+    with opened(db.dsn, "zoo") as reader:
+        slices = reader.find_rows("", all_pages_of(reader.table.heaps))
+        chosen = [c for c in reader.table.columns if c.type.has_equality and reads_back(c)]
+        _, fetched = read_and_rank(reader, slices, [], chosen, {})
+        in_place = rank_values(reader, slices, 400, chosen, skip_wide=True)
+    assert len(chosen) > 30
+    for column, ours, theirs in zip(chosen, fetched, in_place, strict=True):
+        dense = [np.unique(ranks, return_inverse=True)[1].tolist() for ranks in (ours, theirs)]
+        assert dense[0] == dense[1], column.name

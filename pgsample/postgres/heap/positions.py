@@ -39,6 +39,7 @@ def count_rows(
     """The live rows of each slice's pages. `to_locate` spares `locate_rows` a pass of the ring."""
 
     def decode(row: Row) -> tuple[Integers, Integers, NDArray[np.uint16]]:
+        # Each ctid takes five 16-bit words, of which the last is its offset.
         listed = np.frombuffer(b"".join(filter(None, row[2:])), ">u2")[4::5].astype(np.uint16)
         return integers(row[0], 4), integers(row[1], POSITION.width) & 0xFFFF, listed
 

@@ -53,10 +53,9 @@ def read_and_rank(
     def rank(session: Session, task: tuple[int, Column]) -> Integers:
         at, column = task
         different, numbers = _numbered([row[at] for _, row in parts])
-        query = _ranking(reader, column, different, extra_values.get(column, ()))
-        ranks = unpacked_ranks(
-            session.fetch(query)[0][0], len(different) + len(extra_values.get(column, ()))
-        )
+        extra = extra_values.get(column, ())
+        query = _ranking(reader, column, different, extra)
+        ranks = unpacked_ranks(session.fetch(query)[0][0], len(different) + len(extra))
         return np.append(np.append(UNRANKED, ranks)[numbers[order]], ranks[len(different) :])
 
     tasks = list(enumerate(columns, 1 + len(cells)))

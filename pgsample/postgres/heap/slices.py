@@ -144,9 +144,8 @@ class PageSlice(Slice):
         """
         if self.draw:
             last = "tidsend(CASE WHEN upto > before THEN at[upto] ELSE '(0,0)' END)"
-            return self._drawn_pages_sql(
-                query, [_DRAWN_COUNT, last, _GAPPED][: 2 + lists_gapped], []
-            )
+            per_page = [_DRAWN_COUNT, last, _GAPPED] if lists_gapped else [_DRAWN_COUNT, last]
+            return self._drawn_pages_sql(query, per_page, [])
         return (
             "SELECT string_agg(int4send(n), ''), string_agg(tidsend(coalesce(last, '(0,0)')), '') "
             + self._each_page_sql(query, "count(*)::int4 AS n, max(ctid) AS last")
