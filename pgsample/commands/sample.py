@@ -1,20 +1,21 @@
 """`sample --table`: rows of a table, or of all its shards."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from typing import ClassVar, Unpack, get_args
 
 from pgsample.arguments import as_list, choose_seed, whole_number
 from pgsample.diagnosis.distinct.shards import Sources, read_shards
 from pgsample.diagnosis.samples.table_rows import MAX_ROWS, Method, sample_rows_of
-from pgsample.errors import IncompleteError, UsageError
+from pgsample.errors import UsageError
 from pgsample.option_names import option
 from pgsample.postgres.catalog.selection import ColumnNames, choose_columns
 from pgsample.postgres.connection.limits import LimitOptions, Limits
 from pgsample.postgres.connection.sources import TableName
 from pgsample.postgres.heap.reader import Reader
 from pgsample.postgres.heap.shards import PortableReader, ShardedReader
-from pgsample.postgres.heap.values import read_text_parts
+from pgsample.postgres.heap.values import TextRows, read_text_parts
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class TableSample:
 
 @dataclass(frozen=True)
 class SamplePart:
-    """A sample that holds only some consecutive rows of `all_rows`, and the pages read so far."""
+    """A sample that holds only some consecutive rows of `all_rows`."""
 
     command: ClassVar[str] = "sample"
 
@@ -95,21 +96,17 @@ def sample_in_parts(
     seed: int | None,
     limits: Limits,
 ) -> SamplePart:
-    """`sample_table`, but all parts of a large sample except the last go to `receive`, if given."""
+    """`sample_table`, but all parts of a large sample except the last go to `receive`, if given.
+
+    They go only after the snapshot has ended, so a slow receiver holds nothing on the server.
+    """
     k, seed = whole_number(option("k", flag="-n"), k, 0, MAX_ROWS), choose_seed(seed)
     if method not in get_args(Method):
         raise UsageError(f"{option('method')} must be uniform or two-stage, not {method!r}.")
     names = as_list(columns)
 
-    has_begun = False
-
-    def work(reader: Reader) -> SamplePart:
-        nonlocal has_begun
-        if has_begun:
-            raise IncompleteError(
-                "The standby cancelled the read after part of the sample was written; "
-                "run the command again, or turn on hot_standby_feedback."
-            )
+    def work(reader: Reader) -> tuple[TableSample, int, Iterable[TextRows]]:
+        files.close()  # that of an attempt which a standby cancelled
         chosen = choose_columns(reader.table, names)
         if not (generated or names):
             chosen = [column for column in chosen if not column.generated]
@@ -119,21 +116,24 @@ def sample_in_parts(
             reader = PortableReader(reader.snapshot, reader.table)
         slices = sample_rows_of(reader, k, seed, method)
         all_rows = sum(len(part.items) for part in slices) if chosen else 0
-        before = 0
-        for rows in read_text_parts(reader, slices, chosen, in_one=receive is None):
-            sample = TableSample(
-                table=reader.table.display_name,
-                seed=seed,
-                method=method,
-                pages=reader.table.pages,
-                pages_read=reader.pages_read,
-                columns=tuple(column.name for column in chosen),
-                rows=tuple(rows),
-            )
-            part, before = SamplePart(sample, before, all_rows), before + len(rows)
-            if receive and not part.is_last:
-                has_begun = True
-                receive(part)
-        return part
+        parts = read_text_parts(reader, slices, chosen, files, in_one=receive is None)
+        heading = TableSample(
+            table=reader.table.display_name,
+            seed=seed,
+            method=method,
+            pages=reader.table.pages,
+            pages_read=reader.pages_read,
+            columns=tuple(column.name for column in chosen),
+            rows=(),
+        )
+        return heading, all_rows, parts
 
-    return read_shards(source, table, work, limits)
+    with ExitStack() as files:
+        heading, all_rows, parts = read_shards(source, table, work, limits)
+        before = 0
+        for rows in parts:
+            part = SamplePart(replace(heading, rows=tuple(rows)), before, all_rows)
+            before += len(rows)
+            if receive and not part.is_last:
+                receive(part)
+    return part

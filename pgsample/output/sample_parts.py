@@ -27,7 +27,7 @@ def render_part(part: SamplePart, format: str, **options: Any) -> str:
 
 
 def _json(part: SamplePart) -> str:
-    """The rows come first, as only the last part knows the pages that were read."""
+    """The rows come first, and the last part adds the other fields."""
     text = '{\n  "rows": [\n' if part.is_first else ",\n"
     text += textwrap.indent(",\n".join(map(json.dumps, part.sample.rows)), "    ")
     if part.is_last:

@@ -2,12 +2,12 @@
 
 import json
 import resource
+import time
 
 import pytest
 
 import pgsample
 from pgsample.commands.sample import sample_in_parts
-from pgsample.errors import IncompleteError
 from pgsample.output.sample_parts import render_part
 from pgsample.postgres.connection.failures import RecoveryConflictError
 from pgsample.postgres.connection.limits import Limits
@@ -28,8 +28,10 @@ def tables(module_db):
     return module_db
 
 
-def in_parts(db, receive):
-    return sample_in_parts(db.dsn, "notes", 100, receive, None, "uniform", True, 1, Limits())
+def in_parts(db, receive, **limits):
+    return sample_in_parts(
+        db.dsn, "notes", 100, receive, None, "uniform", True, 1, Limits(**limits)
+    )
 
 
 @pytest.mark.parametrize("at_once", [0, 10**9])
@@ -51,14 +53,52 @@ def test_the_parts_add_up_to_the_sample(tables, monkeypatch, at_once):
     assert text("markdown").count("Seed 1") == 1
 
 
-def test_a_sample_that_was_partly_written_is_not_begun_again(tables, monkeypatch):
+@pytest.mark.parametrize("at_once", [0, 10**9])
+def test_a_slow_reader_holds_no_snapshot(tables, monkeypatch, at_once):
     monkeypatch.setattr(values, "_PART_BYTES", 2000)
+    monkeypatch.setattr(values, "_MOST_BYTES_AT_ONCE", at_once)
+    whole, rows = pgsample.sample_table(tables.dsn, "notes", 100, seed=1), []
 
-    def conflict(part):
-        raise RecoveryConflictError("cancelled")
+    def receive(part):
+        assert not tables.value("""
+            SELECT count(*) FROM pg_stat_activity
+            WHERE datname = current_database() AND state = 'idle in transaction'
+        """)
+        if part.is_first:
+            tables.execute("VACUUM FULL notes")
+            time.sleep(1.1 * (not at_once))
+        rows.extend(part.sample.rows)
 
-    with pytest.raises(IncompleteError, match="part of the sample was written"):
-        in_parts(tables, conflict)
+    last = in_parts(tables, receive, time_limit=60 if at_once else 1)
+    assert rows
+    assert (*rows, *last.sample.rows) == whole.rows
+
+
+def test_a_cancelled_read_starts_again_and_gives_each_row_once(tables, monkeypatch):
+    whole = pgsample.sample_table(tables.dsn, "notes", 100, seed=1)
+    monkeypatch.setattr(values, "_PART_BYTES", 2000)
+    monkeypatch.setattr(values, "_MOST_BYTES_AT_ONCE", 0)
+    read, calls = values.read_text_rows, []
+
+    def cancelled_once(*arguments):
+        calls.append(arguments)
+        if len(calls) == 3:
+            raise RecoveryConflictError("cancelled")
+        return read(*arguments)
+
+    monkeypatch.setattr(values, "read_text_rows", cancelled_once)
+    parts = []
+    parts.append(in_parts(tables, parts.append))
+    assert len(calls) == len(parts) + 3
+    assert tuple(row for part in parts for row in part.sample.rows) == whole.rows
+
+
+def test_no_room_for_the_temporary_file_is_explained(tables):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2**20,) * 2)
+
+    result = run("sample", "--table", "long", "-d", tables.dsn, "-n", 30_000, preexec_fn=limit)
+    assert_refused(result, 3, "set TMPDIR")
 
 
 def test_memory_does_not_grow_with_the_sample(tables):

@@ -1,9 +1,13 @@
 """Values as the text that the server prints for them."""
 
-from collections.abc import Iterator, Sequence
+import pickle
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 
 import numpy as np
 
+from pgsample.errors import PgsampleError
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.encoding import decoded, transfer_encoding
 from pgsample.postgres.connection.failures import table_changed
@@ -12,6 +16,8 @@ from pgsample.postgres.heap.reader import Cell, Reader
 from pgsample.postgres.heap.routes import Route
 from pgsample.postgres.heap.slices import RowSlice, Slice, pick_rows
 from pgsample.postgres.quoting import is_null, literal
+
+TextRows = list[tuple[str | None, ...]]
 
 _PART_BYTES = 16 * 2**20
 _MOST_BYTES_AT_ONCE = 160 * 2**20
@@ -36,34 +42,62 @@ def read_text_rows(
 
 
 def read_text_parts(
-    reader: Reader, slices: Sequence[RowSlice], columns: Sequence[Column], *, in_one: bool
-) -> Iterator[list[tuple[str | None, ...]]]:
-    """The rows' values in one or more parts, each of which takes little memory unless `in_one`."""
+    reader: Reader,
+    slices: Sequence[RowSlice],
+    columns: Sequence[Column],
+    files: ExitStack,
+    *,
+    in_one: bool,
+) -> Iterable[TextRows]:
+    """The rows' values in one or more parts, each of which takes little memory unless `in_one`.
 
-    def read(start: int, stop: int) -> list[tuple[str | None, ...]]:
+    All are read before this returns. If they are large, they wait in a file that `files` closes.
+    """
+
+    def read(start: int, stop: int) -> TextRows:
         found = read_text_rows(reader, pick_rows(slices, np.arange(start, stop)), columns)
         if len(found) != stop - start:
             raise table_changed()
         return found
 
+    def read_in_turn(size: int) -> Iterator[TextRows]:
+        start = 0
+        while start < rows:
+            part = read(start, min(start + size, rows))
+            start += len(part)
+            taken = sum(_BYTES_A_VALUE + len(value or "") for row in part for value in row)
+            size = max(1, int(_PART_BYTES / max(usual, taken / len(part))))
+            yield part
+
     rows = sum(len(part.items) for part in slices) if columns else 0
     if in_one or rows <= 1:
-        yield read(0, rows)
-        return
+        return [read(0, rows)]
     usual = _bytes_a_row(reader, slices, columns, rows)
     size = max(1, int(_PART_BYTES / usual))
-    if rows * usual <= _MOST_BYTES_AT_ONCE:
-        # The ring gives rows out of order, so it serves only those that are read together.
-        whole = read(0, rows)
-        yield from (whole[start : start + size] for start in range(0, rows, size))
-        return
-    start = 0
-    while start < rows:
-        part = read(start, min(start + size, rows))
-        start += len(part)
-        taken = sum(_BYTES_A_VALUE + len(value or "") for row in part for value in row)
-        size = max(1, int(_PART_BYTES / max(usual, taken / len(part))))
-        yield part
+    if rows * usual > _MOST_BYTES_AT_ONCE:
+        return _through_file(read_in_turn(size), files)
+    # The ring gives rows out of order, so it serves only those that are read together.
+    whole = read(0, rows)
+    return [whole[start : start + size] for start in range(0, rows, size)]
+
+
+def _through_file(parts: Iterable[TextRows], files: ExitStack) -> Iterator[TextRows]:
+    """Store all the parts now, in a file that only this process can open, to load them in turn."""
+    count = 0
+    try:
+        file = files.enter_context(tempfile.TemporaryFile(prefix="pgsample-"))  # noqa: SIM115
+        for part in parts:
+            pickle.dump(part, file)
+            count += 1
+        file.seek(0)
+    except OSError as error:
+        with suppress(OSError):  # closing tries the failed write again
+            files.close()
+        raise PgsampleError(
+            f"Cannot keep the sample in a temporary file ({error.strerror}); "
+            "free some space, or set TMPDIR to another folder."
+        ) from None
+    return (pickle.load(file) for _ in range(count))
 
 
 def _bytes_a_row(
