@@ -262,6 +262,33 @@ def test_compare_reads_its_pages_twice_and_sorts_under_no_lock(tables, small_poo
     assert set(locks) == {(0,)}
 
 
+@pytest.mark.parametrize("rows", [200, 300, 600, 1000, 16_000])
+@pytest.mark.parametrize("command", ["sample", "bounds"])
+def test_a_sample_costs_at_most_a_pass_and_its_rows(tables, command, rows):
+    if command == "sample":
+        result = pgsample.sample_table(tables.dsn, "big", rows, seed=1)
+    else:
+        result = pgsample.bounds(tables.dsn, "big", "label", 4, sample_rows=rows, seed=1)
+    assert result.pages_read <= 1.05 * result.pages + rows
+
+
+@pytest.mark.parametrize(("method", "bound"), [("two-stage", 30_000), ("uniform", 12_000)])
+def test_most_of_a_heap_is_not_found_by_draws(tables, monkeypatch, method, bound):
+    monkeypatch.setattr(uniform, "_PAGES_FOR_A_BOUND", bound)
+    rows = 18_000 if method == "two-stage" else 9000
+    result = pgsample.sample_table(tables.dsn, "big", rows, method=method, seed=1)
+    assert result.pages_read <= result.pages
+
+
+@pytest.mark.parametrize(("pages", "is_direct"), [(400, True), (500, False)])
+def test_values_on_a_small_part_of_the_cache_go_by_position(tables, monkeypatch, pages, is_direct):
+    monkeypatch.setattr("pgsample.postgres.heap.ring._FEW_PAGES", 300)
+    with opened(tables.dsn, "big") as reader:
+        [heap], rng = reader.table.heaps, np.random.default_rng(1)
+        drawn = reader.ring_of(heap).choose(heap, 4 * pages, rng)
+        assert reader.route([RowSlice(heap, drawn[::4] << 16 | 1)]).is_direct == is_direct
+
+
 def test_pages_read_is_the_servers_own_count(tables):
     evict(tables)
     with opened(tables.dsn, "big") as reader:

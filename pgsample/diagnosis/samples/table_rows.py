@@ -13,6 +13,7 @@ from pgsample.postgres.heap.slices import PageSlice, RowSlice, pages_at
 
 Method = Literal["uniform", "two-stage"]
 MAX_ROWS = 1_000_000
+_MOST_PASSES = 1  # draws overlap, so they can cost more than reading every page
 
 
 def sample_rows_of(
@@ -27,8 +28,8 @@ def sample_rows_of(
     # Too high a guess costs another attempt; too low a guess could list every row of the table.
     expected = table.planner_rows or table.pages * table.max_rows_per_page / 2
     expected, rng = max(expected, table.pages), np.random.default_rng(seed)
-    slots = slots_worth_drawing(reader, k, expected, rng)
-    return uniform_rows(reader, k, rng, expected, slots, keep)
+    slots = slots_worth_drawing(reader, k, expected, rng, most_passes=_MOST_PASSES)
+    return uniform_rows(reader, k, rng, expected, slots, keep, _MOST_PASSES)
 
 
 def _two_stage_rows(reader: Reader, k: int, seed: int) -> list[RowSlice]:
@@ -41,7 +42,7 @@ def _two_stage_rows(reader: Reader, k: int, seed: int) -> list[RowSlice]:
     table = reader.table
     sources = generators.sampler_sources(seed, reader.snapshot.server.major_version)
     pages = pages_at(table.heaps, two_stage.choose_blocks(next(sources), k, table.pages))
-    if has_ring(reader, k / table.pages):
+    if has_ring(reader, k / table.pages, _MOST_PASSES):
         # Any uniform choice of as many pages of each heap is as good.
         rng = np.random.default_rng(seed)
         pages = [

@@ -11,6 +11,7 @@ from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.heap.codes import keep_codes
 from pgsample.postgres.heap.positions import CountedPages, count_rows
 from pgsample.postgres.heap.reader import Reader, joined
+from pgsample.postgres.heap.ring import reads_to_find
 from pgsample.postgres.heap.slices import (
     OFFSET_BITS,
     BernoulliSlice,
@@ -34,11 +35,13 @@ def uniform_rows(
     expected_rows: float,
     slots_per_page: int | None = None,
     keep: Sequence[Column] = (),
+    most_passes: float = math.inf,
 ) -> list[RowSlice]:
     """`size` rows, or all if there are no more. `expected_rows` affects only the cost.
 
     `slots_per_page` trades exactness for cost: a row at a later offset may never be drawn.
     Where the ring is used, the codes of the columns to `keep` are read in the same pass.
+    One scan takes the place of draws that would cost over `most_passes` of the table.
 
     Both methods treat all rows alike, and whether to go on depends only on how many were found.
     So the rows found are a uniform subset of that size, and so is a uniform subset of them.
@@ -49,7 +52,7 @@ def uniform_rows(
     fraction, is_first = aim / max(expected_rows, 1), True
     while True:
         fraction = min(fraction, 1.0)
-        uses_ring = has_ring(reader, _chance_of_a_hit(fraction, per_page))
+        uses_ring = has_ring(reader, _chance_of_a_hit(fraction, per_page), most_passes)
         if uses_ring or fraction * per_page <= _PROBES_PER_PAGE_WORTH_A_SCAN:
             probes = _probes(reader, fraction, per_page, rng, on_kept_pages=is_first)
             if uses_ring and keep:
@@ -65,10 +68,10 @@ def uniform_rows(
         fraction, is_first = fraction * min(1.1 * aim / max(found, 1), 100), False
 
 
-def has_ring(reader: Reader, share: float) -> bool:
+def has_ring(reader: Reader, share: float, most_passes: float = math.inf) -> bool:
     """Whether the ring would serve a read of that share of the table's pages."""
     pages = round(share * reader.table.pages)
-    return any(
+    return reads_to_find(share) <= most_passes and any(
         not reader.ring_of(heap).are_few(pages) and reader.ring_of(heap).can_draw(heap, share)
         for heap in reader.table.heaps
     )
@@ -92,6 +95,7 @@ def slots_worth_drawing(
     expected_rows: float,
     rng: np.random.Generator,
     last_offset: int | None = None,
+    most_passes: float = math.inf,
 ) -> int:
     """The offsets to draw from: all that a page can have, unless that costs much more.
 
@@ -109,6 +113,8 @@ def slots_worth_drawing(
     if not is_served and min(probes, table.pages) <= _MOST_EXACT_PAGES:
         return table.max_rows_per_page
     if last_offset is None:
+        if sum(reads_to_find(n / table.pages) for n in (_PAGES_FOR_A_BOUND, size)) > most_passes:
+            return table.max_rows_per_page  # a scan costs less than the bound and the rows
         counted = count_rows(reader, uniform_pages(reader, _PAGES_FOR_A_BOUND, rng))
         last_offset = highest_offset(counted)
     return last_offset or table.max_rows_per_page

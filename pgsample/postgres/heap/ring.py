@@ -65,6 +65,10 @@ class Ring:
         """Whether so many pages are best read by position."""
         return pages <= _ALWAYS_FEW_PAGES or pages <= self.few_pages
 
+    def are_harmless(self, pages: int) -> bool:
+        """Whether so many pages would take only a small part of the cache."""
+        return pages <= _ALWAYS_FEW_PAGES or pages <= _FEW_PAGES_SHARE_OF_CACHE * self._cache_pages
+
     @property
     def few_pages(self) -> int:
         return min(_FEW_PAGES, int(_FEW_PAGES_SHARE_OF_CACHE * self._cache_pages))

@@ -95,7 +95,7 @@ def route_through(ring_of: Callable[[Heap], Ring], slices: Sequence[AnySlice]) -
             page_of_item = np.searchsorted(pages, on_page)
             for draw, is_own in ring.cover(whole.heap, pages):
                 own = np.flatnonzero(is_own[page_of_item])
-                if len(own) > len(draw.pages) / 2 or not ring.are_few(pages_drawn):
+                if len(own) > len(draw.pages) / 2 or not ring.are_harmless(pages_drawn):
                     is_left[own] = False
                     parts.append(replace(whole, items=whole.items[own], draw=draw))
                     places.append(before + own)
