@@ -25,6 +25,7 @@ _FEWEST_PAGES_FOR_A_FAULT = 300
 _PAGES_FOR_ALL_NULL = 1500
 # A short look cannot tell on which side of 2x a gain within this factor of it lies.
 _GAIN_MARGIN = 1.35
+_NARROW_RATIO = 1.6
 _AMPLE_SHARE = 0.15  # of a table's budget; the last round but one reaches it
 
 
@@ -74,8 +75,9 @@ def look_at_table(
             and method.only_findings
             and reader.pages_read >= _AMPLE_SHARE * method.settings.pages
         ):
-            # Further pages would narrow the interval, but could not take back the values seen.
-            return is_settled or proves_too_low(figure, estimate.low)
+            # Four times the pages would add little to a narrow interval, and nothing to a proof.
+            is_narrow = estimate.high < _NARROW_RATIO * estimate.low
+            return is_settled or is_narrow or proves_too_low(figure, estimate.low)
         return is_settled and column.name not in before.close_calls
 
     found = [column for column in before.columns if column.column.name not in before.in_doubt]

@@ -22,6 +22,7 @@ ReadPages = Callable[[Integers], PageSample]
 # COPY and bulk inserts leave up to 63 empty pages at a heap's end.
 MOST_EMPTY_AT_END = 64
 _TIMES_THE_USUAL = 3
+_SHARE_THAT_MATTERS = 0.002  # of the values seen, on one page
 # More stretches than this in one sample are the table's pattern, which the estimator knows.
 _MOST_SAMPLED_STRETCHES = 3
 _MOST_PAGES_OF_STRETCHES = 96
@@ -144,8 +145,9 @@ def _usual_values(sample: PageSample, sightings: Sightings) -> tuple[_Usual, lis
     keys, seen_on = sightings.value_keys(), sightings.pages_of_value
     # A page's own values are those seen only there, or there and on a page close by.
     rare = np.flatnonzero(seen_on <= 2)
-    if not len(rare):
-        return _Usual(keys, sightings.page_mask, 0), []
+    too_few = _SHARE_THAT_MATTERS * len(keys)
+    if not len(rare) or sample.counts.max() <= too_few:
+        return _Usual(keys, sightings.page_mask, too_few), []
     first = sightings.page_indexes(sightings.starts[rare])
     last = sightings.page_indexes(sightings.starts[rare] + seen_on[rare] - 1)
     is_own = (sample.pages[last] - sample.pages[first]) * sample.share <= 1
@@ -155,7 +157,7 @@ def _usual_values(sample: PageSample, sightings: Sightings) -> tuple[_Usual, lis
     high = ascending[size * 9 // 10 - (size >= 10)]
     # Where most pages have no value of their own, the mean tells whether one is rare at all.
     rate = ascending[: size - 1 - size // 50].sum() / size
-    most = float(_TIMES_THE_USUAL * high + min(20 * rate, 3))
+    most = max(float(_TIMES_THE_USUAL * high + min(20 * rate, 3)), too_few)
     if ascending[-1] <= most:
         return _Usual(keys, sightings.page_mask, most), []
     is_peak = (own >= np.append(own[1:], 0)) & (own > np.append(0, own[:-1]))
