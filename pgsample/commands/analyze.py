@@ -6,7 +6,7 @@ from typing import ClassVar, Unpack
 
 import numpy as np
 
-from pgsample.arguments import as_list, choose_seed
+from pgsample.arguments import choose_seed
 from pgsample.arrays import Integers
 from pgsample.diagnosis.samples.group_stats import GroupStats, group_statistics
 from pgsample.diagnosis.samples.ranked import read_ranked
@@ -18,8 +18,9 @@ from pgsample.postgres.catalog.stored import PgStats
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.failures import table_changed
 from pgsample.postgres.connection.limits import LimitOptions, Limits
+from pgsample.postgres.connection.names import TableName, column_names
 from pgsample.postgres.connection.server import connect
-from pgsample.postgres.connection.sources import Source, TableName
+from pgsample.postgres.connection.sources import Source
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.heap.reader import Reader
 from pgsample.postgres.heap.slices import pick_rows
@@ -68,8 +69,8 @@ def analyze(
 
     Nothing is written. As in ANALYZE, a table without rows gives no column statistics.
     """
-    seed, columns = choose_seed(seed), as_list(columns)
-    with connect(source, Limits(**limits)) as server:
+    seed, columns = choose_seed(seed), column_names(table, columns)
+    with connect(source, Limits(**limits), [table]) as server:
         return read_table(server, table, lambda reader: _analyze(reader, columns, seed), target)
 
 

@@ -14,8 +14,9 @@ from pgsample.postgres.catalog.selection import find_column
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.failures import table_changed
 from pgsample.postgres.connection.limits import LimitOptions, Limits
+from pgsample.postgres.connection.names import TableName, column_name
 from pgsample.postgres.connection.server import connect
-from pgsample.postgres.connection.sources import Source, TableName
+from pgsample.postgres.connection.sources import Source
 from pgsample.postgres.heap.codes import read_codes
 from pgsample.postgres.heap.identity import keeps_order
 from pgsample.postgres.heap.opening import read_table
@@ -101,12 +102,12 @@ def bounds(
     if sample_rows is None:
         sample_rows = min(max(POINTS_PER_RANGE * partitions, _FEWEST_ROWS), MAX_ROWS)
     size = whole_number(option("sample_rows", flag="--rows"), sample_rows, 1, MAX_ROWS)
-    seed = choose_seed(seed)
-    with connect(source, Limits(**limits)) as server:
+    seed, column = choose_seed(seed), column_name(table, column)
+    with connect(source, Limits(**limits), [table]) as server:
         return read_table(server, table, lambda r: _bounds(r, column, partitions, size, seed))
 
 
-def _bounds(reader: Reader, name: Any, wanted: int, size: int, seed: int) -> Bounds:
+def _bounds(reader: Reader, name: str, wanted: int, size: int, seed: int) -> Bounds:
     table, column = reader.table, find_column(reader.table, name)
     if not column.type.ordered:
         raise UnsupportedError(

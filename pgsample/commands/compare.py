@@ -9,7 +9,7 @@ from typing import ClassVar, Unpack, cast
 import numpy as np
 
 from pgsample import defaults
-from pgsample.arguments import as_list, choose_seed, whole_number
+from pgsample.arguments import choose_seed, whole_number
 from pgsample.diagnosis.samples.pools import Pool, two_stage_pool
 from pgsample.diagnosis.samples.ranked import RankedColumn, read_ranked
 from pgsample.estimation.analyze.measures import MEASURES, Measure, Reference, ValueLists, measure
@@ -20,8 +20,9 @@ from pgsample.postgres.catalog.selection import ColumnNames, choose_columns
 from pgsample.postgres.catalog.stored import PgStats, read_stored
 from pgsample.postgres.catalog.tables import Column, Table
 from pgsample.postgres.connection.limits import LimitOptions, Limits
+from pgsample.postgres.connection.names import TableName, column_names
 from pgsample.postgres.connection.server import connect
-from pgsample.postgres.connection.sources import Source, TableName
+from pgsample.postgres.connection.sources import Source
 from pgsample.postgres.connection.workers import Workers
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.heap.reader import Reader
@@ -124,13 +125,13 @@ def compare(
     """
     seed, runs = choose_seed(seed), whole_number(option("runs"), runs, 1, defaults.MAX_RUNS)
     run_analyze = whole_number(option("run_analyze"), run_analyze, 0, MAX_NATIVE_RUNS)
-    columns = as_list(columns)
+    columns = column_names(table, columns)
     native: list[dict[str, PgStats]] = []
 
     def work(reader: Reader) -> Comparison:
         return _compare(reader, choose_columns(reader.table, columns), native, seed, runs)
 
-    with connect(source, Limits(**limits)) as server:
+    with connect(source, Limits(**limits), [table]) as server:
         if run_analyze:
             found = read_table(server, table, lambda reader: reader.table, target)
             if choose_columns(found, columns):

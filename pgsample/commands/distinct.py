@@ -12,7 +12,7 @@ from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.distinct.counts import DistinctCount
 from pgsample.postgres.catalog.selection import ColumnNames, choose_countables
 from pgsample.postgres.connection.limits import LimitOptions, Limits
-from pgsample.postgres.connection.sources import TableName
+from pgsample.postgres.connection.names import TableName, column_names, group_names
 from pgsample.postgres.heap.reader import Reader
 
 
@@ -71,7 +71,8 @@ def distinct(
     A list of sources names shards, and a value on several of them counts once.
     """
     settings = Settings.validated(seed, truth, pages)
-    columns, groups, expressions = as_list(columns), as_list(groups), as_list(expressions)
+    columns, groups = column_names(table, columns), group_names(table, groups)
+    expressions = as_list(expressions)
 
     def work(reader: Reader) -> DistinctCounts:
         chosen = choose_countables(reader.snapshot, reader.table, columns, groups, expressions)

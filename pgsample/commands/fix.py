@@ -33,8 +33,14 @@ from pgsample.option_names import option
 from pgsample.postgres.catalog.inventory import list_tables
 from pgsample.postgres.catalog.selection import ColumnNames
 from pgsample.postgres.connection.limits import MAX_SECONDS, LimitOptions, Limits
+from pgsample.postgres.connection.names import (
+    TableName,
+    check_whole_database,
+    column_names,
+    group_names,
+)
 from pgsample.postgres.connection.server import connect
-from pgsample.postgres.connection.sources import Source, TableName
+from pgsample.postgres.connection.sources import Source
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.maintenance.applying import (
     check_may_change,
@@ -181,12 +187,14 @@ def fix(
     keeps only corrections that are shown to slow none; a trial lasts `trial_seconds` at most, and a
     query `query_seconds`.
     """
-    settings, columns = Settings.validated(seed, truth, pages, target), as_list(columns)
-    groups, runs = as_list(groups), apply or trial
+    settings, columns = Settings.validated(seed, truth, pages, target), column_names(table, columns)
+    groups, runs = group_names(table, groups), apply or trial
     _check_request(table, columns or groups, remedy, form, apply, trial)
     _check_measure(measure, runs, queries, trial_seconds, query_seconds)
     statements = None if queries is None else statements_of(queries)
-    with connect(source, Limits(**limits)) as server:
+    with connect(source, Limits(**limits), [] if table is None else [table]) as server:
+        if table is None:
+            check_whole_database(server.schema_map)
         named = None if table is None else read_table(server, table, lambda reader: reader.table)
         names = [c.name for c in named_columns(named, columns)] if named else []
         if named and runs:

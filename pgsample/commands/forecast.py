@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import ClassVar, Unpack
 
 from pgsample import defaults
-from pgsample.arguments import as_list
 from pgsample.diagnosis.columns.column_model import ModelledColumn
 from pgsample.diagnosis.columns.column_report import ColumnReport
 from pgsample.diagnosis.columns.diagnosis import diagnose, full_report
@@ -17,8 +16,9 @@ from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.verdict import analyze_is_unsound
 from pgsample.postgres.catalog.selection import ColumnNames
 from pgsample.postgres.connection.limits import LimitOptions, Limits
+from pgsample.postgres.connection.names import TableName, column_names, group_names
 from pgsample.postgres.connection.server import connect
-from pgsample.postgres.connection.sources import Source, TableName
+from pgsample.postgres.connection.sources import Source
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.heap.reader import Reader
 
@@ -93,7 +93,7 @@ def forecast(
     Overrides are ignored, and types without equality left out. Nothing is written or analyzed.
     """
     settings = Settings.validated(seed, truth, pages, target)
-    columns, groups = as_list(columns), as_list(groups)
+    columns, groups = column_names(table, columns), group_names(table, groups)
 
     def work(reader: Reader) -> Forecast:
         chosen = choose_judged_columns(reader, columns, groups)
@@ -116,7 +116,7 @@ def forecast(
             pictures=tuple(pictures_of(models[c.name], models[c.name].runs) for c in pictured),
         )
 
-    with connect(source, Limits(**limits)) as server:
+    with connect(source, Limits(**limits), [table]) as server:
         return read_table(server, table, work, settings.target)
 
 

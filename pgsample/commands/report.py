@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Unpack
 
 from pgsample import defaults
-from pgsample.arguments import as_list, whole_number
+from pgsample.arguments import whole_number
 from pgsample.diagnosis.columns.column_model import ModelledColumn
 from pgsample.diagnosis.columns.column_report import ColumnReport, column_report
 from pgsample.diagnosis.columns.diagnosis import diagnose, full_report
@@ -27,8 +27,9 @@ from pgsample.estimation.verdict import is_plainly_right
 from pgsample.option_names import option
 from pgsample.postgres.catalog.selection import ColumnNames
 from pgsample.postgres.connection.limits import LimitOptions, Limits
+from pgsample.postgres.connection.names import TableName, column_names, group_names
 from pgsample.postgres.connection.server import connect
-from pgsample.postgres.connection.sources import Source, TableName
+from pgsample.postgres.connection.sources import Source
 from pgsample.postgres.heap.codes import forget_codes
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.heap.reader import Reader
@@ -94,13 +95,13 @@ def report(
     """
     settings = Settings.validated(seed, truth, pages, target)
     runs = whole_number(option("runs"), runs, 1, defaults.MAX_RUNS)
-    columns, groups = as_list(columns), as_list(groups)
+    columns, groups = column_names(table, columns), group_names(table, groups)
 
     def work(reader: Reader) -> Report:
         chosen = choose_judged_columns(reader, columns, groups)
         return _report(reader, chosen, settings, runs, pictures)
 
-    with connect(source, Limits(**limits)) as server:
+    with connect(source, Limits(**limits), [table]) as server:
         return read_table(server, table, work, settings.target)
 
 

@@ -5,14 +5,14 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import ClassVar, Unpack, get_args
 
-from pgsample.arguments import as_list, choose_seed, whole_number
+from pgsample.arguments import choose_seed, whole_number
 from pgsample.diagnosis.distinct.shards import Sources, read_shards
 from pgsample.diagnosis.samples.table_rows import MAX_ROWS, Method, sample_rows_of
 from pgsample.errors import UsageError
 from pgsample.option_names import option
 from pgsample.postgres.catalog.selection import ColumnNames, choose_columns
 from pgsample.postgres.connection.limits import LimitOptions, Limits
-from pgsample.postgres.connection.sources import TableName
+from pgsample.postgres.connection.names import TableName, column_names
 from pgsample.postgres.heap.reader import Reader
 from pgsample.postgres.heap.shards import PortableReader, ShardedReader
 from pgsample.postgres.heap.values import TextRows, read_text_parts
@@ -103,7 +103,7 @@ def sample_in_parts(
     k, seed = whole_number(option("k", flag="-n"), k, 0, MAX_ROWS), choose_seed(seed)
     if method not in get_args(Method):
         raise UsageError(f"{option('method')} must be uniform or two-stage, not {method!r}.")
-    names = as_list(columns)
+    names = column_names(table, columns)
 
     def work(reader: Reader) -> tuple[TableSample, int, Iterable[TextRows]]:
         files.close()  # that of an attempt which a standby cancelled

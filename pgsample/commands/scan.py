@@ -31,11 +31,13 @@ from pgsample.postgres.catalog.inventory import (
     list_overrides,
     list_tables,
     matching,
+    patterns_of,
     select_tables,
 )
 from pgsample.postgres.connection.limits import LimitOptions, Limits
+from pgsample.postgres.connection.names import TableName
 from pgsample.postgres.connection.server import connect
-from pgsample.postgres.connection.sources import Source, TableName, table_name
+from pgsample.postgres.connection.sources import Source
 from pgsample.workload.statements import Queries, file_of, statements_of
 
 _TIGHT_RATIO = 1.25
@@ -145,12 +147,14 @@ def scan(
     is written.
     """
     given = Settings.validated(seed, truth, pages, target)
-    wanted, unwanted = (list(map(table_name, as_list(names))) for names in (tables, exclude))
+    wanted, unwanted = as_list(tables), as_list(exclude)
     in_schemas = as_list(schemas)
     if not all(isinstance(schema, str) for schema in in_schemas):
         raise UsageError(f"{option('schemas')} must be names or patterns, not {schemas!r}.")
     statements = None if queries is None else statements_of(queries)
-    with connect(source, Limits(**limits)) as server:
+    named = [*wanted, *unwanted, *(f"{schema}.*" for schema in in_schemas)]
+    with connect(source, Limits(**limits), named) as server:
+        wanted, unwanted = patterns_of(server, wanted), patterns_of(server, unwanted)
         everything = list_tables(server)
         inheritance = Inheritance(everything)
         chosen = _choose(inheritance, everything, wanted, in_schemas, unwanted)

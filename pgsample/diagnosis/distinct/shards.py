@@ -7,8 +7,9 @@ from pgsample.errors import UnsupportedError, UsageError
 from pgsample.option_names import option
 from pgsample.postgres.catalog.tables import Column
 from pgsample.postgres.connection.limits import Limits
+from pgsample.postgres.connection.names import TableName
 from pgsample.postgres.connection.server import connect
-from pgsample.postgres.connection.sources import Source, TableName
+from pgsample.postgres.connection.sources import Source
 from pgsample.postgres.heap.identity import has_identity
 from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.heap.reader import Reader
@@ -27,7 +28,7 @@ def read_shards(
     if not listed:
         raise UsageError("The list of shards is empty; give at least one source.")
     if len(listed) == 1:
-        with connect(listed[0], limits) as server:
+        with connect(listed[0], limits, [table]) as server:
             return read_table(server, table, work)
     return read_union(listed, table, work, limits)
 

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 from pgsample.errors import IncompleteError, NotFoundError, UsageError
 from pgsample.option_names import option
+from pgsample.postgres.connection.names import TableName, table_name
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.connection.session import packaged_query
+from pgsample.postgres.quoting import identifier
 
 _NAME_PART = r'(?:"[^"]*"|[^."])+'
 
@@ -63,6 +65,22 @@ def list_tables(server: Server, root: int | None = None) -> list[CatalogTable]:
 def list_overrides(server: Server, tables: Sequence[CatalogTable]) -> list[Override]:
     oids = [table.oid for table in tables]
     return server.fetch(packaged_query("catalog/overrides", oids, row_class=Override))
+
+
+def patterns_of(server: Server, tables: Sequence[TableName]) -> list[str]:
+    """Text is a pattern already. An object is one table, and must not match in other schemas."""
+    patterns = [table_name(table, server.schema_map) for table in tables]
+    if all(isinstance(table, str) for table in tables):
+        return patterns
+    with server.snapshot() as snapshot:
+        query = packaged_query("catalog/qualified_names")
+        query.settings["search_path"] = snapshot.user_search_path
+        query.bind([p for p, t in zip(patterns, tables, strict=True) if not isinstance(t, str)])
+        qualified = {row.given: identifier(row.schema, row.name) for row in snapshot.fetch(query)}
+    return [
+        pattern if isinstance(table, str) else qualified[pattern]
+        for pattern, table in zip(patterns, tables, strict=True)
+    ]
 
 
 def matching(

@@ -26,12 +26,8 @@ def choose_columns(table: Table, names: ColumnNames) -> list[Column]:
     return list(dict.fromkeys(find_column(table, name) for name in wanted)) or list(table.columns)
 
 
-def find_column(table: Table, name: Any) -> Column:
+def find_column(table: Table, name: str) -> Column:
     """The column of exactly that name or, failing that, of the name as SQL would read it."""
-    if not isinstance(name, str):
-        name = getattr(getattr(name, "expression", name), "name", name)
-    if not isinstance(name, str):
-        raise UsageError(f"{option('columns')} must be names or SQLAlchemy columns, not {name!r}.")
     columns = {column.name: column for column in table.columns}
     quoted = len(name) > 2 and name[0] == name[-1] == '"'
     as_sql = name[1:-1].replace('""', '"') if quoted else name.lower()
@@ -91,6 +87,8 @@ def group_of(members: Sequence[Column]) -> Column:
 
 
 def _expression(snapshot: Snapshot, table: Table, text: str) -> Column:
+    if not isinstance(text, str):
+        raise UsageError(f"{option('expressions')} must be SQL text, not {type(text).__name__}.")
     # The line break ends a trailing comment.
     sql, path = f"({text}\n)", snapshot.user_search_path
     # WHERE admits no aggregate, window or set-returning function, which have no one value a row.

@@ -3,17 +3,20 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from itertools import accumulate
 from typing import Any, TypeVar
+
+import psycopg
 
 from pgsample import defaults
 from pgsample.errors import ServerError
 from pgsample.postgres import OLDEST_MAJOR
 from pgsample.postgres.connection.limits import Limits, SharedLimits
+from pgsample.postgres.connection.names import SchemaMap, TableName, check_translatable
 from pgsample.postgres.connection.session import Query, Session, packaged_query
 from pgsample.postgres.connection.snapshot import BEGIN_SNAPSHOT, Snapshot
-from pgsample.postgres.connection.sources import Connect, Source, open_source
+from pgsample.postgres.connection.sources import Connect, PlainSource, Source, open_source
 from pgsample.postgres.connection.workers import Workers
 
 Task = TypeVar("Task")
@@ -41,6 +44,7 @@ class Server:
         self.may_open_helper = self.jobs > 1
         self.type_rows: dict[int, Any] = {}  # a command's tables share most of their types
         self.types: dict[int, Any] = {}  # assembled from those rows
+        self.schema_map: SchemaMap = {}
         self._connect = connect
         self._is_worker = is_worker
         self._idle_helpers: list[Session] = []
@@ -120,9 +124,16 @@ class Server:
 
 
 @contextmanager
-def connect(source: Source, limits: Limits) -> Iterator[Server]:
-    with open_source(source) as (connection, reconnect):
+def connect(source: Source, limits: Limits, tables: Sequence[TableName] = ()) -> Iterator[Server]:
+    """`tables` are as the caller named them: a SQLAlchemy source has a say in where they are."""
+    with (
+        _unwrapped(source, tables) as (plain, schema_map),
+        open_source(plain) as (connection, reconnect),
+    ):
+        for table in tables:
+            check_translatable(table, schema_map)
         server = Server(Session(connection, SharedLimits(limits)), reconnect)
+        server.schema_map = schema_map
         if server.major_version < OLDEST_MAJOR:
             raise ServerError(
                 f"The server is PostgreSQL {server.major_version}, and pgsample needs "
@@ -130,6 +141,17 @@ def connect(source: Source, limits: Limits) -> Iterator[Server]:
             )
         with closing(server):
             yield server
+
+
+def _unwrapped(
+    source: Source, tables: Sequence[TableName]
+) -> AbstractContextManager[tuple[PlainSource, SchemaMap]]:
+    if source is None or isinstance(source, str | psycopg.Connection):
+        return nullcontext((source, {}))
+    # Only now, as SQLAlchemy is slow to import.
+    from pgsample.postgres.connection.sqlalchemy_sources import unwrapped
+
+    return unwrapped(source, tables)
 
 
 def share_out(

@@ -1,4 +1,4 @@
-"""From whatever names a database or a table to a psycopg connection and a SQL name."""
+"""From a connection string, or a lent connection, to an idle psycopg connection."""
 
 import os
 import re
@@ -9,25 +9,25 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.pq import TransactionStatus
+from psycopg.pq import PipelineStatus, TransactionStatus
 
 from pgsample.errors import ServerError, UsageError
 from pgsample.option_names import option
 from pgsample.postgres.connection.failures import first_line
-from pgsample.postgres.quoting import identifier
 
 if TYPE_CHECKING:
     import sqlalchemy
+    from sqlalchemy import URL, Engine, orm
 
 Connection: TypeAlias = psycopg.Connection[Any]
 Connect: TypeAlias = Callable[[], Connection]
+PlainSource: TypeAlias = str | Connection | None
 Source: TypeAlias = (
-    "str | Connection | sqlalchemy.URL | sqlalchemy.Engine | sqlalchemy.Connection | None"
+    "PlainSource | URL | Engine | sqlalchemy.Connection | orm.Session | orm.scoped_session[Any]"
 )
-TableName: TypeAlias = "str | sqlalchemy.Table | type"
 
 CONNECT_TIMEOUT_SECONDS = 10
-_IN_TRANSACTION = (
+IN_TRANSACTION = (
     "The connection is inside a transaction; commit or roll back first, "
     "or pass a connection string."
 )
@@ -39,18 +39,15 @@ _MALFORMED = (
 
 
 @contextmanager
-def open_source(source: Source) -> Iterator[tuple[Connection, Connect | None]]:
+def open_source(source: PlainSource) -> Iterator[tuple[Connection, Connect | None]]:
     """An idle autocommit connection and, unless it is lent, a way to open more like it."""
     if source is None or isinstance(source, str):
         connect = partial(_connect, _parameters(source or ""))
         with closing(connect()) as connection:
             yield connection, connect
-    elif isinstance(source, psycopg.Connection):
+    else:
         with _borrowed(source):
             yield source, None
-    else:
-        with _unwrapped(source) as plain, open_source(plain) as opened:
-            yield opened
 
 
 def _parameters(text: str) -> dict[str, Any]:
@@ -94,12 +91,22 @@ def _connect(parameters: dict[str, Any]) -> Connection:
         ) from None
 
 
-@contextmanager
-def _borrowed(connection: Connection) -> Iterator[None]:
+def check_idle(connection: Connection) -> None:
+    """Refuse a lent connection that is in use, before anything on it is changed."""
     if connection.closed:
         raise UsageError("The connection is closed; pass an open one or a connection string.")
+    if connection.pgconn.pipeline_status != PipelineStatus.OFF:
+        raise UsageError(
+            "The connection is in pipeline mode; call pgsample outside the pipeline's block, "
+            "or pass a connection string."
+        )
     if connection.info.transaction_status != TransactionStatus.IDLE:
-        raise UsageError(_IN_TRANSACTION)
+        raise UsageError(IN_TRANSACTION)
+
+
+@contextmanager
+def _borrowed(connection: Connection) -> Iterator[None]:
+    check_idle(connection)
     lent_as = connection.autocommit, connection.prepare_threshold
     connection.autocommit, connection.prepare_threshold = True, None
     try:
@@ -107,59 +114,3 @@ def _borrowed(connection: Connection) -> Iterator[None]:
     finally:
         if connection.info.transaction_status == TransactionStatus.IDLE:
             connection.autocommit, connection.prepare_threshold = lent_as
-
-
-@contextmanager
-def _unwrapped(source: object) -> Iterator[str | Connection]:
-    """The psycopg connection inside a SQLAlchemy object, or else its address."""
-    import sqlalchemy
-
-    if isinstance(source, sqlalchemy.Connection):
-        if source.closed:
-            raise UsageError("The connection is closed; pass an open one or its Engine.")
-        if source.in_transaction():
-            raise UsageError(_IN_TRANSACTION)
-        driver = source.connection.driver_connection
-        yield driver if isinstance(driver, psycopg.Connection) else _address(source.engine.url)
-    elif isinstance(source, sqlalchemy.Engine) and source.driver == "psycopg":
-        try:
-            checked_out = source.connect()
-        except sqlalchemy.exc.DBAPIError as error:
-            cause = str(error.orig).partition("\n")[0]
-            raise ServerError(f"The Engine cannot connect ({cause}); check its URL.") from None
-        with checked_out, _unwrapped(checked_out) as plain:
-            yield plain
-    elif isinstance(source, sqlalchemy.Engine):
-        yield _address(source.url)
-    elif isinstance(source, sqlalchemy.URL):
-        yield _address(source)
-    else:
-        raise UsageError(
-            f"{option('source')} must be a connection string, a psycopg 3 connection, or a "
-            f"SQLAlchemy URL, Engine or Connection, not {type(source).__name__}."
-        )
-
-
-def _address(url: "sqlalchemy.URL") -> str:
-    from sqlalchemy.dialects.postgresql.psycopg import dialect
-
-    if url.get_backend_name() != "postgresql":
-        raise UsageError(f"pgsample reads PostgreSQL, not {url.get_backend_name()}.")
-    _, parameters = dialect().create_connect_args(url)  # type: ignore[no-untyped-call]
-    parameters.pop("context", None)
-    return psycopg.conninfo.make_conninfo(**parameters)
-
-
-def table_name(table: TableName) -> str:
-    """The table's name as SQL would read it."""
-    if isinstance(table, str):
-        return table
-    import sqlalchemy
-
-    found = getattr(sqlalchemy.inspect(table, raiseerr=False), "local_table", table)
-    if not isinstance(found, sqlalchemy.TableClause):
-        raise UsageError(
-            f"{option('table')} must be a name, a SQLAlchemy Table or a mapped class, "
-            f"not {table!r}."
-        )
-    return identifier(found.schema, found.name) if found.schema else identifier(found.name)

@@ -19,9 +19,9 @@ from pgsample.postgres.connection.failures import (
     naming_shard,
     vanished_as_changed,
 )
+from pgsample.postgres.connection.names import TableName, table_name
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.connection.snapshot import Snapshot
-from pgsample.postgres.connection.sources import TableName, table_name
 from pgsample.postgres.heap.reader import Reader
 
 Item = TypeVar("Item")
@@ -46,12 +46,11 @@ def read_on_servers(
     target: int | None = None,
 ) -> Result:
     """Do `work` with a snapshot of each server; any standby's cancellation starts all afresh."""
-    name = table_name(table)
 
     def attempt() -> Result:
         with ExitStack() as stack:
             snapshots = _for_each(servers, lambda server: stack.enter_context(server.snapshot()))
-            with open_table(snapshots, name, target) as readers:
+            with open_table(snapshots, table, target) as readers:
                 return work(readers)
 
     for _ in range(_ATTEMPTS - 1):
@@ -60,7 +59,7 @@ def read_on_servers(
         except RecoveryConflictError as error:
             if not all(_for_each(servers, Server.reconnect_if_lost)):
                 raise
-            logger.info("Reading %s again: %s", name, error)
+            logger.info("Reading %s again: %s", table, error)
     return attempt()
 
 
@@ -103,10 +102,15 @@ def read_together(
 
 @contextmanager
 def open_table(
-    snapshots: Sequence[Snapshot], name: str, target: int | None = None
+    snapshots: Sequence[Snapshot], table: TableName, target: int | None = None
 ) -> Iterator[list[Reader]]:
     """A reader of the table in each snapshot. The block fails if the table changes meanwhile."""
-    readers = _for_each(snapshots, lambda each: Reader(each, describe(each, name, target)))
+
+    def opened(snapshot: Snapshot) -> Reader:
+        name = table_name(table, snapshot.server.schema_map)
+        return Reader(snapshot, describe(snapshot, name, target))
+
+    readers = _for_each(snapshots, opened)
 
     def check() -> None:
         _for_each(readers, lambda reader: check_unchanged(reader.snapshot, reader.table))

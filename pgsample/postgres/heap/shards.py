@@ -10,10 +10,11 @@ from pgsample.option_names import option
 from pgsample.postgres.catalog.tables import Column, Heap, Table
 from pgsample.postgres.connection.failures import naming_shard, vanished_as_changed
 from pgsample.postgres.connection.limits import Limits
+from pgsample.postgres.connection.names import TableName
 from pgsample.postgres.connection.server import connect
 from pgsample.postgres.connection.session import Query, Row
 from pgsample.postgres.connection.snapshot import Snapshot
-from pgsample.postgres.connection.sources import Source, TableName
+from pgsample.postgres.connection.sources import Source
 from pgsample.postgres.connection.workers import Workers
 from pgsample.postgres.heap.opening import read_on_servers
 from pgsample.postgres.heap.reader import AnySlice, Cell, Reader, Result
@@ -109,7 +110,7 @@ def read_union(
     with ExitStack() as stack:
         for index, source in enumerate(sources):
             with naming_shard(index, len(sources)):
-                servers.append(stack.enter_context(connect(source, limits)))
+                servers.append(stack.enter_context(connect(source, limits, [table])))
                 identities.append(servers[-1].fetch(Query(_IDENTITY)))
                 if (first := identities.index(identities[-1])) < index:
                     raise UsageError(f"It is the database of shard {first + 1}; name each once.")

@@ -20,6 +20,8 @@ def check_may_analyze(server: Server, table: Table) -> None:
     [found] = server.fetch(packaged_query("maintenance/may_analyze", table.oid))
     if found.standby:
         raise UsageError("A standby cannot run ANALYZE; connect to the primary.")
+    if server.session.connection.read_only:
+        raise UsageError("The connection is set to read-only; pass one that may write.")
     if not found.allowed:
         raise AccessError(
             f"This role may not analyze {table.display_name}; connect as the table's owner."
