@@ -115,7 +115,7 @@ def run_and_commit(statement):
     return listener
 
 
-@pytest.mark.parametrize("way", ["engine", "copy", "connection", "bind", "session", "scoped"])
+@pytest.mark.parametrize("way", ["engine", "copy", "connection", "bind", "scoped"])
 def test_a_schema_map_is_followed(shops, way):
     engine = shops.engine()
     with engine.connect() as connection:
@@ -124,11 +124,18 @@ def test_a_schema_map_is_followed(shops, way):
             "copy": engine.execution_options(**TO_TENANT),
             "connection": connection.execution_options(**TO_TENANT),
             "bind": orm.Session(connection),
-            "session": orm.Session(engine, execution_options=TO_TENANT),
             "scoped": orm.scoped_session(orm.sessionmaker(engine.execution_options(**TO_TENANT))),
         }[way]
         shops.check_leads_to("tenant", source)
         assert not connection.in_transaction()
+
+
+def test_a_sessions_own_map_overrides_its_engines(shops):
+    engine = shops.engine(execution_options={"schema_translate_map": {None: "public"}})
+    with orm.Session(engine, execution_options=TO_TENANT) as session:
+        assert session.scalar(sqlalchemy.func.max(Order.category)) + 1 == KINDS["tenant"]
+        session.rollback()
+        shops.check_leads_to("tenant", session)
 
 
 @pytest.mark.parametrize(
