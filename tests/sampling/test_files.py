@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from pgsample import option_names
 from pgsample.sampling import joint_test, sample_lines, sample_records
-from pgsample.sampling.files import streams, table_file
+from pgsample.sampling.files import sample, start, streams
 from pgsample.sampling.files.lines import Lines
 from pgsample.sampling.files.records import Dialect, Records
 
@@ -25,7 +25,8 @@ def records(data, k=EVERYTHING, **options):
 @pytest.fixture
 def tiny_blocks(monkeypatch):
     monkeypatch.setattr(streams, "BLOCK_BYTES", 5)
-    monkeypatch.setattr(table_file, "BLOCK_BYTES", 9)
+    monkeypatch.setattr(start, "BLOCK_BYTES", 9)
+    monkeypatch.setattr(sample, "START_BYTES", 10)
 
 
 @settings(max_examples=500, deadline=None, derandomize=True)

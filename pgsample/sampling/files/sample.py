@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -12,13 +12,14 @@ from pgsample.errors import UsageError
 from pgsample.option_names import option
 from pgsample.sampling._input.batches import objects
 from pgsample.sampling._input.checks import Seed, generator, whole
+from pgsample.sampling.files.binary import START_BYTES, binary_fault
+from pgsample.sampling.files.json_lines import JSON_LINES_SUFFIXES, JsonLinesFile, starts_as_json
 from pgsample.sampling.files.lines import Lines
+from pgsample.sampling.files.start import read_start
 from pgsample.sampling.files.streams import (
-    SIGNATURE_BYTES,
     TSV_SUFFIXES,
     File,
     blocks,
-    is_text,
     listed,
     name_of,
     opened,
@@ -60,8 +61,8 @@ def sample_lines(
 ) -> FileSample:
     """A uniform sample of k lines of paths or binary streams, in their order unless shuffled.
 
-    Paths that end in .gz, .bz2 or .xz are decompressed. Other input that starts as compressed
-    data or UTF-16 does is refused, unless `binary` is true.
+    Paths that end in .gz, .bz2 or .xz are decompressed. Other input that is not text, such as
+    Parquet, compressed data or UTF-16, is refused unless `binary` is true.
     """
     if not isinstance(terminator, bytes) or len(terminator) != 1:
         raise UsageError(f"terminator must be one byte, not {terminator!r}.")
@@ -71,12 +72,11 @@ def sample_lines(
     numbers = copy.deepcopy(reservoir)
     for file in listed(files):
         with opened(file) as stream:
-            start, name = stream.read(SIGNATURE_BYTES), name_of(file)
-            if not (binary or is_text(start, terminator)):
+            start, name = stream.read(START_BYTES), name_of(file)
+            if not binary and (fault := binary_fault(start, terminator)):
                 raise UsageError(
-                    f"Cannot read lines of {name}: it is compressed, is UTF-16 or is not text; "
-                    f"decompress or convert it, or use {option('binary', True, flag='--lines')} "
-                    "to take its bytes as they are."
+                    f"Cannot read lines of {name}: it {fault}. To cut its bytes into lines "
+                    f"anyway, use {option('binary', True, flag='--lines')}."
                 )
             parse = partial(Lines, terminator=terminator)
             for block in blocks(stream, parse, f"check that {name} has lines", start):
@@ -100,30 +100,31 @@ def sample_records(
     shuffle: bool = False,
     rng: Seed = None,
 ) -> FileSample:
-    """A sample of k CSV or TSV records: uniform, by a `weight` column, or k from each `stratum`.
+    """A sample of k CSV, TSV or JSON Lines records: uniform, by `weight`, or k of each `stratum`.
 
     Columns are given by name, or by number from 1. `delimiter` is by default a tab for .tsv, and
     otherwise whichever of comma, tab, semicolon and bar splits the first records alike. `skip`
     is the number of lines above the header. Several files must have the same columns.
+    JSON Lines has no header, and its columns are the keys of its objects.
     """
     if weight is not None and stratum is not None:
         raise UsageError(f"Give {option('weight')} or {option('stratum')}, not both.")
     rng, skip, separator = generator(rng), whole(option("skip"), skip), _one_character(delimiter)
     kind = WeightedReservoir if weight is not None else Reservoir if stratum is None else Stratified
     sampler = kind(k, rng=rng)
-    first: TableFile | None = None
+    first: TableFile | JsonLinesFile | None = None
     for file in listed(files):
         with opened(file) as stream:
-            table = TableFile(
-                stream,
-                name_of(file),
-                delimiter=separator or ("\t" if plain_suffix(file) in TSV_SUFFIXES else None),
-                quotes=quotes,
-                has_header=header,
-                skip=skip,
-            )
+            table = _records_of(file, stream, separator, quotes, header, skip)
             for block in table.blocks(lambda: sampler.seen, stratum if weight is None else weight):
+                if not (len(block) or table.names):
+                    continue
                 first = first or table
+                if type(table) is not type(first):
+                    raise UsageError(
+                        f"Only one of {first.name} and {table.name} is JSON Lines; "
+                        "sample them apart."
+                    )
                 if header and (table.names, table.dialect) != (first.names, first.dialect):
                     raise UsageError(
                         f"{table.name} has another header than {first.name}; sample them apart."
@@ -144,6 +145,17 @@ def sample_records(
         for line in (top, *records)
     )
     return FileSample(top, tuple(records), sampler.seen)
+
+
+def _records_of(
+    file: File, stream: BinaryIO, delimiter: str | None, quotes: bool, header: bool, skip: int
+) -> TableFile | JsonLinesFile:
+    name, suffix = name_of(file), plain_suffix(file)
+    start = read_start(stream, name, skip, delimiter)
+    delimiter = delimiter or ("\t" if suffix in TSV_SUFFIXES else None)
+    if suffix in JSON_LINES_SUFFIXES or (not delimiter and starts_as_json(start.data)):
+        return JsonLinesFile(stream, name, start)
+    return TableFile(stream, name, start, delimiter=delimiter, quotes=quotes, has_header=header)
 
 
 def _one_character(delimiter: str | None) -> str | None:

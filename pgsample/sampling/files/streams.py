@@ -1,7 +1,6 @@
 """Files as blocks of bytes that end where a line or record does."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -17,12 +16,6 @@ BLOCK_BYTES = 2**20
 LONGEST_RECORD = 2**28
 TSV_SUFFIXES = (".tsv", ".tab")
 _DECOMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
-SIGNATURE_BYTES = 10
-# zip and xlsx, xls, gzip, bzip2, xz, zstd, lz4, and UTF-16 both ways
-_NOT_TEXT = re.compile(
-    rb"PK\x03\x04|\xd0\xcf\x11\xe0|\x1f\x8b|BZh\d1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd|\x04\x22\x4d\x18"
-    rb"|\xff\xfe|\xfe\xff"
-)
 
 
 class Block(Protocol):
@@ -52,9 +45,8 @@ def holds_records(file: File) -> bool:
     return plain_suffix(file) in (".csv", *TSV_SUFFIXES)
 
 
-def is_text(start: bytes, terminator: bytes = b"\n") -> bool:
-    """Whether a file's first bytes are text. UTF-16 without its mark shows by an early NUL."""
-    return not _NOT_TEXT.match(start) and (terminator == b"\0" or b"\0" not in start[:4])
+def line_fault(name: str, lines_before: int, what: str) -> UsageError:
+    return UsageError(f"Line {lines_before + 1:,} of {name}: {what}.")
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """One CSV or TSV file: its header, its records, and a column's values with their faults named."""
 
-import codecs
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
@@ -12,7 +11,8 @@ from pgsample.option_names import option
 from pgsample.sampling._input.checks import Floats
 from pgsample.sampling.files.delimiters import choose_delimiter
 from pgsample.sampling.files.records import Dialect, Records
-from pgsample.sampling.files.streams import BLOCK_BYTES, blocks, is_text
+from pgsample.sampling.files.start import Start
+from pgsample.sampling.files.streams import blocks, line_fault
 
 _SHOWN = 40
 # A point then fails as a comma otherwise does, and so is never misread as a decimal point.
@@ -26,33 +26,19 @@ class TableFile:
         self,
         stream: BinaryIO,
         name: str,
+        start: Start,
         *,
         delimiter: str | None,
         quotes: bool,
         has_header: bool,
-        skip: int,
     ) -> None:
         self.name = name
         self.header = b""
         self.names: list[str] = []
-        self._stream, self._has_header, self._lines = stream, has_header, skip
-        start = stream.read(BLOCK_BYTES)
-        if not is_text(start):
-            raise UsageError(
-                f"{name} is compressed, is UTF-16 or is not text; "
-                "decompress it, or save it as CSV in UTF-8."
-            )
-        is_partial = len(start) == BLOCK_BYTES
-        self._mark = codecs.BOM_UTF8 if start.startswith(codecs.BOM_UTF8) else b""
-        start = start.removeprefix(self._mark)
-        skipped = start.splitlines(keepends=True)[:skip] if skip else []
-        self._start = start[sum(map(len, skipped)) :]
-        if is_partial and not self._start:
-            raise UsageError(
-                f"{option('skip')} passes over at most {BLOCK_BYTES >> 20} MiB; use tail first."
-            )
+        self._stream, self._has_header, self._lines = stream, has_header, start.lines_skipped
+        self._start, self._mark = start.data, start.mark
         delimiter = delimiter or choose_delimiter(
-            self._start, name, is_partial=is_partial, quotes=quotes, has_header=has_header
+            self._start, name, is_partial=start.is_partial, quotes=quotes, has_header=has_header
         )
         self.dialect = Dialect(delimiter, quotes)
 
@@ -143,7 +129,7 @@ class TableFile:
         )
 
     def _fault(self, lines_before: int, what: str) -> UsageError:
-        return UsageError(f"Line {self._lines + lines_before + 1:,} of {self.name}: {what}.")
+        return line_fault(self.name, self._lines + lines_before, what)
 
 
 def _float_or_nan(text: str) -> float:
