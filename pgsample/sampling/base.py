@@ -9,8 +9,6 @@ from pgsample.errors import UsageError
 from pgsample.sampling import state
 from pgsample.sampling._input.checks import Seed, private_generator
 
-_MOST_ORIGINS = 1024
-
 
 class Sampler(ABC):
     """The base of all samplers.
@@ -41,7 +39,7 @@ class Sampler(ABC):
         self._origin = int(self._rng.bit_generator.random_raw())  # names the random stream
         if is_used:  # a copy may go on with the old stream
             self._rng = np.random.default_rng(self._origin)
-        self._absorbed: tuple[int, ...] = ()  # the origins of merged samplers, latest first
+        self._absorbed = np.empty(0, np.uint64)  # the origins of merged samplers, in order
         self._seen = 0
 
     def __repr__(self) -> str:
@@ -50,6 +48,11 @@ class Sampler(ABC):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return state.reduce(self)
+
+    def _upgrade(self, version: int) -> None:
+        """Convert the attributes of an older format."""
+        if version < 3:
+            self._absorbed = np.unique(np.array(getattr(self, "_absorbed", ()), np.uint64))
 
     def _reading_rng(self) -> np.random.Generator:
         """Random numbers that stay the same until the sampler changes, as its sample should."""
@@ -74,13 +77,17 @@ class Sampler(ABC):
         """Refuse a sampler that shares random numbers with this one: a merge's last check."""
         if not other.seen:
             return
-        theirs = (other._origin, *other._absorbed)
-        while not self.seen and self._origin in theirs:
-            self.reset()  # or later items would meet the same random numbers again
-        if not {self._origin, *self._absorbed}.isdisjoint(theirs):
+        theirs = np.sort(np.append(other._absorbed, np.uint64(other._origin)))
+        if not self.seen:
+            # Its seed has chosen nothing yet. On a new stream, it clashes with no part's seed.
+            self._rng = np.random.default_rng([self._origin, other._origin])
+            self.reset()
+        places = self._absorbed.searchsorted(theirs)
+        is_held = places < self._absorbed.searchsorted(theirs, side="right")
+        if is_held.any() or np.uint64(self._origin) in theirs:
             raise UsageError(
                 "Cannot merge a sampler with itself, its copy, a part that it holds already or one "
                 "of the same seed: their choices are not independent. Merge each part once, and "
-                "give each its own seed or share a Generator."
+                "give each its own rng from numpy.random.SeedSequence(seed).spawn(parts), or none."
             )
-        self._absorbed = (*theirs, *self._absorbed)[:_MOST_ORIGINS]
+        self._absorbed = np.insert(self._absorbed, places, theirs)

@@ -19,6 +19,7 @@ from pgsample.sampling._input.batches import (
 from pgsample.sampling._input.checks import Seed, generator, whole
 from pgsample.sampling._input.per_item import PerItem, matched
 from pgsample.sampling.uniform.reservoir import Reservoir
+from pgsample.sampling.uniform.strata import Stratified
 from pgsample.sampling.uniform.subsets import subset
 from pgsample.sampling.weighted.successive import WeightedReservoir, successive_offsets
 
@@ -27,13 +28,23 @@ Item = TypeVar("Item")
 
 @overload
 def sample(  # type: ignore[overload-overlap]
-    items: NDArray[Any], k: int, weights: PerItem | None = None, rng: Seed = None
+    items: NDArray[Any],
+    k: int,
+    weights: PerItem | None = None,
+    rng: Seed = None,
+    *,
+    strata: PerItem | None = None,
 ) -> NDArray[Any]: ...
 @overload
 def sample(
-    items: Iterable[Item], k: int, weights: PerItem | None = None, rng: Seed = None
+    items: Iterable[Item],
+    k: int,
+    weights: PerItem | None = None,
+    rng: Seed = None,
+    *,
+    strata: PerItem | None = None,
 ) -> list[Item]: ...
-def sample(items: Any, k: int, weights: Any = None, rng: Seed = None) -> Any:
+def sample(items: Any, k: int, weights: Any = None, rng: Seed = None, *, strata: Any = None) -> Any:
     """Choose k of the items without replacement, or all of them if there are fewer.
 
     >>> sorted(sample(iter("abc"), 5))
@@ -43,23 +54,38 @@ def sample(items: Any, k: int, weights: Any = None, rng: Seed = None) -> Any:
 
     Without `weights` every subset is equally likely. With them, items are drawn one by one in
     proportion to weight, as by NumPy's `choice(replace=False)`. `weights` has a number for each
-    item, or is a function of an item, or names a column of a data frame.
+    item, or is a function of an item, or names a column of a data frame. `strata`, given in the
+    same ways, chooses k uniformly from each stratum, and returns them stratum by stratum.
 
     An iterator is read once, in O(k) memory. The result is in order of drawing, so its first j
     items are a sample of j. Arrays and data frames give their own kind, by rows; all else a list.
     """
     k, rng = whole("k", k), generator(rng)
+    if weights is not None and strata is not None:
+        raise UsageError("Give `weights` or `strata`, not both.")
     # An xarray object has the method even when its data is in memory.
     if hasattr(type(items), "__dask_graph__") and items.__dask_graph__() is not None:
+        if strata is not None:
+            raise UsageError(
+                "`strata` does not take a Dask collection; merge a Stratified of each partition."
+            )
         from pgsample.sampling.distributed.dask_collections import dask_sample
 
         return dask_sample(items, k, weights=weights, rng=rng)
     batch, weights = as_batch(items), matched("weights", weights, items)
-    if batch is None:
+    if strata is not None:
+        strata, sampler = matched("strata", strata, items), Stratified(k, rng=rng)
+        if batch is None:
+            sampler.extend(items, strata)
+            return sampler.sample
+        sampler.extend(range(len(batch)), map(strata, batch) if callable(strata) else strata)
+        offsets = np.array(sampler.sample, np.int64)
+    elif batch is None:
         return _from_iterable(items, k, weights, rng)
-    if callable(weights):
-        weights = map(weights, batch)
-    offsets = _offsets(len(batch), k, weights, rng)
+    else:
+        offsets = _offsets(
+            len(batch), k, map(weights, batch) if callable(weights) else weights, rng
+        )
     if isinstance(items, np.ndarray):
         return items[offsets]
     return items.iloc[offsets] if is_pandas(items) else batch.take(offsets)

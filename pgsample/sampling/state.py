@@ -2,7 +2,7 @@
 
 A pickle holds `restore`, the sampler's public name, a version and its attributes as built-in
 types. It names no other module, of ours or of NumPy's, so those are free to move. To change what a
-sampler stores, raise VERSION and convert the older form in `restore`.
+sampler stores, raise VERSION and convert the older form in its `_upgrade`.
 """
 
 from importlib import import_module
@@ -12,8 +12,7 @@ import numpy as np
 
 from pgsample.errors import UsageError
 
-VERSION = 2
-_FIRST_RELEASED = 2
+VERSION = 3
 
 
 def reduce(sampler: object) -> tuple[Any, ...]:
@@ -33,15 +32,12 @@ def restore(name: str | type, version: int, attributes: dict[str, tuple[Any, ...
             f"This sampler was saved in format {version} by a later pgsample, and this one reads "
             f"up to format {VERSION}. Upgrade pgsample to open it."
         )
-    if version < _FIRST_RELEASED:
-        raise UsageError(
-            f"This sampler was saved in format {version}, which no release of pgsample wrote or "
-            "reads. Sample its items again."
-        )
     kind = getattr(import_module("pgsample.sampling"), name) if isinstance(name, str) else name
     sampler = object.__new__(kind)
     for attribute, encoded in attributes.items():
         setattr(sampler, attribute, _decode(*encoded))
+    if version < VERSION and hasattr(sampler, "_upgrade"):
+        sampler._upgrade(version)
     return sampler
 
 

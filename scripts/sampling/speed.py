@@ -6,12 +6,10 @@ Ours and the peer's runs alternate, and each figure is the median. Needs the ben
 import subprocess
 import sys
 import tempfile
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import datasketches
@@ -20,30 +18,11 @@ import numpy as np
 
 import pgsample
 from pgsample import sampling
-from scripts.sampling.tables import Row, print_table
+from scripts.sampling.tables import Row, compared, medians, print_table
 
 ITEMS = 10_000_000
 FILE_BYTES = 2 * 10**9
 SIZES = (100, 30_000)
-Work = Callable[[], object]
-
-
-def medians(*works: Work, repeats: int = 9) -> list[float]:
-    works[0]()  # compiles, imports, and fills the page cache
-    times: list[list[float]] = [[] for _ in works]
-    turns = deque(zip(works, times, strict=True))
-    for _ in range(repeats):
-        turns.rotate()  # whoever runs first finds the caches in another state
-        for work, taken in turns:
-            start = time.perf_counter()
-            work()
-            taken.append(time.perf_counter() - start)
-    return list(map(median, times))
-
-
-def compared(ours: float, theirs: float, *others: float) -> Row:
-    ours_ms, theirs_ms, *others_ms = (f"{1000 * t:,.0f} ms" for t in (ours, theirs, *others))
-    return ours_ms, theirs_ms, f"{theirs / ours:.2f}x", *others_ms
 
 
 def on_iterators(k: int, items: list[int], weights: list[float]) -> Iterator[Row]:

@@ -28,7 +28,7 @@ def test_weights_of_a_data_frame(weights):
 def test_strata_of_a_data_frame(strata, rare):
     sampler = Stratified(2)
     sampler.extend(FRAME, strata)
-    assert sampler.samples[rare] == [("b", 5)]
+    assert sampler.samples[rare].equals(FRAME[2:])
 
 
 @pytest.mark.parametrize(

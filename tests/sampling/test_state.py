@@ -7,6 +7,7 @@ import pickle
 import pickletools
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from pgsample import sampling
@@ -46,7 +47,7 @@ def test_pickles_name_one_function_and_no_class():
     assert names == {"pgsample.sampling.state restore"}
 
 
-@pytest.mark.parametrize("path", [*sorted(set(STATES.glob("*.pickle")) | {CURRENT})])
+@pytest.mark.parametrize("path", [STATES / f"format_{n + 1}.pickle" for n in range(state.VERSION)])
 def test_stored_states_open_and_go_on(path):
     samplers, samples, (site, *coordinators) = pickle.loads(path.read_bytes())
     fresh = {type(example): example for example in examples() + protocol_examples()}
@@ -66,9 +67,23 @@ def test_a_later_format_is_refused():
         state.restore("Reservoir", state.VERSION + 1, {})
 
 
-def test_a_format_that_was_never_released_is_refused():
-    with pytest.raises(ValueError, match="format 1, which no release"):
-        state.restore("Reservoir", 1, {})
+def test_an_older_state_keeps_its_merged_parts():
+    part = feed(make("Reservoir", 5, rng=1), range(9))
+    attributes = state.reduce(feed(make("Reservoir", 5), range(9)))[1][2]
+    attributes["_absorbed"] = "plain", (2**64 - 1, part._origin, 3)
+    with pytest.raises(ValueError, match="holds already"):
+        state.restore("Reservoir", 2, attributes).merge(part)
+
+
+def test_the_missing_strata_of_an_older_state_become_one():
+    attributes = state.reduce(make("Stratified", 5))[1][2] | {
+        "_absorbed": ("plain", ()),
+        "_seen": ("plain", 3),
+        "_counts": ("plain", {None: 2, pd.NA: 1}),
+        "_reservoirs": ("plain", {None: ["a", "b"], pd.NA: ["c"]}),
+    }
+    restored = state.restore("Stratified", 2, attributes)
+    assert (restored.counts, sorted(restored.sample)) == ({None: 3}, ["a", "b", "c"])
 
 
 if __name__ == "__main__":

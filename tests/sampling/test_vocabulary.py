@@ -2,10 +2,13 @@
 
 import copy
 import gc
+import pickle
 import subprocess
 import sys
 import tracemalloc
 import weakref
+from contextlib import nullcontext, suppress
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -222,3 +225,31 @@ def test_the_common_calls_import_neither_numba_nor_scipy():
         "print({'numba', 'scipy', 'psycopg', 'dask'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("name", [name for name in MERGEABLE if name != "DistinctSampler"])
+@pytest.mark.parametrize(("seeds", "is_refused"), [((1, 2), False), ((2, 2), True)])
+def test_the_order_of_merges_decides_nothing(name, seeds, is_refused):
+    parts = [make(name, 4, rng=1), *(feed(make(name, 4, rng=seed), range(9)) for seed in seeds)]
+    for order in permutations(parts):
+        for merge_all in (lambda a, b, c: a.merge(b).merge(c), lambda a, b, c: a.merge(b.merge(c))):
+            with pytest.raises(ValueError, match="spawn") if is_refused else nullcontext():
+                assert merge_all(*copy.deepcopy(order)).seen == 18
+
+
+def test_no_part_is_forgotten_and_spawned_seeds_differ():
+    seeds = pickle.loads(pickle.dumps(np.random.SeedSequence(0).spawn(1100)))
+    total = make("Reservoir", 1)
+    for seed in seeds:
+        total.merge(feed(make("Reservoir", 1, rng=seed), [0]))
+    with pytest.raises(ValueError, match="holds already"):
+        total.merge(feed(make("Reservoir", 1, rng=seeds[0]), [0]))
+
+
+def test_two_kinds_merge_either_way_or_neither():
+    def fits(one, other):
+        with suppress(ValueError):
+            return bool(make(one, 1).merge(make(other, 1)))
+        return False
+
+    assert all(fits(*pair) == fits(*pair[::-1]) for pair in permutations(MERGEABLE, 2))

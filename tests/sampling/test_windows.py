@@ -111,3 +111,59 @@ def test_random_pairing_refuses_what_it_can_see_is_wrong():
     with pytest.raises(ValueError, match="never added"):
         pairing.remove("z")
     assert (pairing.sample, pairing.population) == (["a", "b"], 2)
+
+
+@pytest.mark.parametrize("name", BY_TIME)
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    st.sampled_from([2, 99]),
+    st.sampled_from([0, 3, 20]),
+    st.lists(st.lists(st.integers(-8, 3), max_size=12), max_size=8),
+    st.sampled_from([None, list, iter]),
+)
+def test_late_items_enter_or_are_counted(name, k, lateness, chunks, form):
+    window = getattr(sampling, name)(k, 10, lateness=lateness, rng=0)
+    window.advance(now := 0)
+    taken, late = [], 0
+    for steps in chunks:
+        events = []
+        for step in steps:
+            events.append((now + step, len(taken) + late))
+            late += step < -lateness
+            taken += events[-1:] * (step >= -lateness)
+            now += max(step, 0)
+        if form:
+            window.extend(form(events), form([time for time, _ in events]))
+        for event in [] if form else events:
+            window.add(event, event[0])
+        window.advance(now := now + 1)
+        active, chosen = {event for event in taken if now - event[0] < 10}, window.sample
+        assert chosen == sorted(set(chosen) & active) == window.sample
+        assert (len(chosen), window.seen, window.late) == (min(k, len(active)), len(taken), late)
+
+
+@pytest.mark.parametrize("name", BY_TIME)
+def test_late_items_are_as_likely_as_others(name):
+    def sampler(items, k, rng):
+        window = getattr(sampling, name)(k, 6, lateness=2, rng=rng)
+        for times in ([-3, -1, -2, 1], [0, -1, 3, 2], [5, 4]):
+            window.extend(times, times)
+        return window.sample
+
+    assert joint_test(sampler, 6, 2, runs=600, rng=0).passed
+
+
+@pytest.mark.parametrize("name", BY_TIME)
+def test_without_a_lateness_an_iterator_loses_only_its_late_item(name):
+    window, times = getattr(sampling, name)(600, 10**6), [*range(99), 5.5, *range(99, 3000)]
+    events = iter(times)
+    with pytest.raises(ValueError, match="`lateness`"):
+        window.extend(events, float)
+    window.extend(events, float)
+    assert (window.seen, window.late) == (3000, 1)
+
+
+def test_pending_items_do_not_grow_with_the_stream():
+    window = sampling.TimestampWindow(2, 10**4, lateness=100, rng=0)
+    window.extend(iter(range(20_000)), float)
+    assert window.stored <= 2 * 101 + 2 * (2 * math.log2(10**4) + 3)

@@ -73,6 +73,35 @@ class Part(Batch):
         return self._batch.take(offsets + self._start)
 
 
+class Selection(Batch):
+    """The items of a batch at these offsets, in their order."""
+
+    def __init__(self, batch: Batch, offsets: Integers) -> None:
+        self._batch, self._offsets = batch, offsets
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def take(self, offsets: Integers) -> list[Any]:
+        return self._batch.take(self._offsets[offsets])
+
+
+class Joined(Batch):
+    """The items of one batch, and then those of another."""
+
+    def __init__(self, first: Batch, second: Batch) -> None:
+        self._first, self._second = first, second
+
+    def __len__(self) -> int:
+        return len(self._first) + len(self._second)
+
+    def take(self, offsets: Integers) -> list[Any]:
+        items, in_first = np.empty(len(offsets), object), offsets < len(self._first)
+        items[in_first] = objects(self._first.take(offsets[in_first]))
+        items[~in_first] = objects(self._second.take(offsets[~in_first] - len(self._first)))
+        return list(items.tolist())
+
+
 class Upcoming(Batch):
     """The next items of an iterator, whose weights were read ahead. Take once, in order."""
 

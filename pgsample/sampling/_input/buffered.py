@@ -27,7 +27,7 @@ class Field(NamedTuple):
     """A value that comes with each item: its name in messages, and its conversion to an array."""
 
     name: str
-    convert: Callable[[Iterable[Any]], NDArray[Any]]
+    convert: Callable[[Iterable[Any]], Any]
 
 
 class BufferedSampler(Sampler):
@@ -94,6 +94,10 @@ class BufferedSampler(Sampler):
             self._absorb(part, *(column[start:stop] for column in columns))
             self._seen += len(part)
 
+    def _feed_block(self, batch: Batch, columns: list[NDArray[Any]]) -> None:
+        """`_feed_batch` for items of an iterator, which the caller cannot give again."""
+        self._feed_batch(batch, columns)
+
     def _feed_stream(self, items: Iterable[Any], values: tuple[PerItem, ...]) -> None:
         iterator, functions = iterate("items", items), list(filter(callable, values))
         stride = 1 + len(functions)
@@ -114,7 +118,7 @@ class BufferedSampler(Sampler):
                 next(parts) if source is None else islice(source, len(chunk) + is_last)
                 for source in sources
             )
-            self._feed_batch(Indexed(chunk), columns)
+            self._feed_block(Indexed(chunk), columns)
 
         read_blocks(iterator, 2 * self._buffer_size * stride, take)
 

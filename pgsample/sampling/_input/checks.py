@@ -25,6 +25,14 @@ _GROUP = 64
 _PACK_GROUP = struct.Struct(f"{_GROUP}d").pack
 
 
+def is_missing(value: Any) -> bool:
+    """Whether this is None, a NaN, a NaT or pandas' NA."""
+    if value is None or type(value).__name__ == "NAType":
+        return True
+    unequal = value != value
+    return unequal is True or unequal is np.True_
+
+
 def whole(name: str, value: Any, least: int = 0) -> int:
     try:
         number = operator.index(value)
@@ -40,7 +48,8 @@ def generator(rng: Seed) -> np.random.Generator:
         return np.random.default_rng(rng)
     except (TypeError, ValueError):
         raise UsageError(
-            f"rng must be a NumPy Generator or a whole number, 0 or more, not {rng!r}."
+            "rng must be a NumPy Generator, a SeedSequence or a whole number, 0 or more, "
+            f"not {rng!r}."
         ) from None
 
 
@@ -118,7 +127,19 @@ def one_time(value: Any) -> float:
     return time
 
 
+def without_zone(values: Any) -> Any:
+    """Times of pandas as a NumPy array in UTC; it would make an object of each that has a zone."""
+    dtype = getattr(values, "dtype", None)
+    if isinstance(dtype, np.dtype) or getattr(dtype, "kind", None) != "M":
+        return values
+    array = getattr(values, "array", values)
+    if hasattr(array, "__arrow_array__"):
+        return np.asarray(array.__arrow_array__())
+    return np.asarray(array, array.dtype.base)
+
+
 def many_times(values: Iterable[Any]) -> Floats:
+    values = without_zone(values)
     kind = np.asarray(values).dtype.kind if hasattr(values, "__array__") else "O"
     if kind == "M":
         values = (np.asarray(values) - _EPOCH) / _SECOND
@@ -133,15 +154,16 @@ def many_times(values: Iterable[Any]) -> Floats:
     return times
 
 
-def duration(name: str, value: Any) -> float:
+def duration(name: str, value: Any, *, may_be_zero: bool = False) -> float:
     if isinstance(value, timedelta | np.timedelta64):
         span = np.timedelta64(value)
         if np.datetime_data(span.dtype)[0] in ("M", "Y"):
             raise UsageError(f"{name} cannot be in months or years, which vary; give it in days.")
         value = span / _SECOND
     length = number(name, value)
-    if not 0 < length < math.inf:
-        raise UsageError(f"{name} must be above 0 and finite, not {length}.")
+    if not (0 < length < math.inf or (may_be_zero and length == 0)):
+        least = "0 or more" if may_be_zero else "above 0"
+        raise UsageError(f"{name} must be {least} and finite, not {length}.")
     return length
 
 

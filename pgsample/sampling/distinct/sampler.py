@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from pgsample.errors import UsageError
-from pgsample.sampling._input.batches import Indexed, is_pandas, iterate, read_blocks
-from pgsample.sampling._input.checks import Seed, whole
+from pgsample.sampling._input.batches import Batch, Indexed, Part, is_pandas, iterate, read_blocks
+from pgsample.sampling._input.checks import Seed, whole, without_zone
 from pgsample.sampling.base import Sampler
 from pgsample.sampling.distinct.hashing import Hashes, hash_value, hash_values
 from pgsample.sampling.estimate import Estimate, poisson_interval
@@ -54,6 +54,10 @@ class DistinctSampler(Sampler):
             array = np.atleast_1d(items)  # type: ignore[call-overload]
             for start in range(0, len(array), _ARRAY_BLOCK):
                 self._absorb(array[start : start + _ARRAY_BLOCK])
+        elif is_pandas(items) and (instants := without_zone(items)) is not items:
+            for start in range(0, len(instants), _ARRAY_BLOCK):
+                stop = start + _ARRAY_BLOCK
+                self._absorb(instants[start:stop], Part(Indexed(items), start, stop))
         else:
             iterator = iterate("items", items)
             if not isinstance(items, list | tuple | range):
@@ -95,11 +99,11 @@ class DistinctSampler(Sampler):
             else:
                 self.add(item)
 
-    def _absorb(self, block: Any) -> None:
+    def _absorb(self, block: Any, originals: Batch | None = None) -> None:
         hashes: Hashes = hash_values(block, self.hash_seed)
         offsets = np.flatnonzero(hashes <= self._threshold)
         keys, firsts = np.unique(hashes[offsets], return_index=True)
-        items = Indexed(block).take(offsets[firsts[: self.k + 1]])
+        items = (originals or Indexed(block)).take(offsets[firsts[: self.k + 1]])
         self._enter(zip(keys.tolist(), items, strict=False))
         self._seen += len(block)
 

@@ -108,7 +108,7 @@ class VarOpt(ProportionalSampler):
 
     def merge(self, other: Self) -> Self:
         """Become a sample of both streams. `other` is unchanged."""
-        self._check_fits(other)
+        self._check_fits(other, VarOpt)
         self._check_total(other.total_weight)
         self._absorb_origins(other)
         items, weights, threshold = other._reservoir()

@@ -1,6 +1,5 @@
 """What samplers of a sliding window have in common."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Iterable
 from typing import Any, ClassVar
@@ -10,19 +9,8 @@ import numpy as np
 from pgsample.arrays import Integers
 from pgsample.errors import UsageError
 from pgsample.sampling._input.batches import Batch
-from pgsample.sampling._input.buffered import BufferedSampler, Field
-from pgsample.sampling._input.checks import (
-    MICROSECOND,
-    Duration,
-    Floats,
-    Seed,
-    Time,
-    many_times,
-    one_time,
-    period,
-    whole,
-)
-from pgsample.sampling._input.per_item import PerItem
+from pgsample.sampling._input.buffered import BufferedSampler
+from pgsample.sampling._input.checks import Seed, whole
 
 _LONGEST_WINDOW = 2**53
 
@@ -55,6 +43,11 @@ class WindowSampler(BufferedSampler):
         self._positions: Integers = np.empty(0, np.int64)
         self._items: list[Any] = []
 
+    @property
+    def _next_position(self) -> int:
+        """The position of the first item of the batch that is being taken in."""
+        return self._seen
+
     @abstractmethod
     def _chosen(self) -> Integers:
         """The positions of the sample."""
@@ -63,10 +56,10 @@ class WindowSampler(BufferedSampler):
         """Hold just the items at these positions, which are held already or in the batch."""
         positions = np.sort(positions)
         positions = positions[np.diff(positions, prepend=-1) > 0]
-        old = positions.searchsorted(self._seen)
+        old = positions.searchsorted(self._next_position)
         items = [self._items[i] for i in self._positions.searchsorted(positions[:old]).tolist()]
         if batch is not None:
-            items += batch.take(positions[old:] - self._seen)
+            items += batch.take(positions[old:] - self._next_position)
         self._positions, self._items = positions, items
 
 
@@ -84,68 +77,6 @@ class CountWindowSampler(WindowSampler):
 
     def extend(self, items: Iterable[Any]) -> None:
         self._feed(items)
-
-
-class TimeWindowSampler(WindowSampler):
-    """A sampler of the items with now - window < time. Times must not go back."""
-
-    _FIELDS = (Field("times", many_times),)
-
-    def __init__(self, k: int, window: Duration, *, rng: Seed = None) -> None:
-        self.window = period("window", window)
-        super().__init__(k, rng=rng)
-
-    def reset(self) -> None:
-        super().reset()
-        self.now = -math.inf
-
-    def add(self, item: Any, time: Time) -> None:
-        self._move_clock(one_time(time))
-        self._hold((item, self.now))
-
-    def extend(self, items: Iterable[Any], times: PerItem) -> None:
-        self._feed(items, times)
-
-    def advance(self, now: Time) -> None:
-        """Let time pass without an item, so that old ones expire."""
-        self._move_clock(one_time(now))
-        self._flush()
-        self._retain(self._expire())
-
-    @abstractmethod
-    def _enter(self, times: Floats) -> None:
-        """Note the items that follow the first `_seen`."""
-
-    @abstractmethod
-    def _expire(self) -> Integers:
-        """Forget what has left the window; returns the positions that are still needed."""
-
-    def _is_active(self, times: Any) -> Any:
-        # Ages count to the nearest microsecond: in floats, 0.7 - 0.4 is less than 0.3.
-        return self.now - times < self.window - MICROSECOND / 2
-
-    def _move_clock(self, time: float) -> None:
-        if time < self.now:
-            raise _backwards(self.now, time)
-        self.now = time
-
-    def _admit(self, *columns: Floats) -> None:
-        times = np.append(self.now, columns[0])
-        if len(faults := np.flatnonzero(times[1:] < times[:-1])):
-            raise _backwards(times[faults[0]], times[faults[0] + 1])
-
-    def _absorb(self, batch: Batch, *columns: Floats) -> None:
-        self.now = max(self.now, float(columns[0][-1]))
-        if self.k:
-            self._enter(columns[0])
-            self._retain(self._expire(), batch)
-
-
-def _backwards(earlier: float, later: float) -> UsageError:
-    return UsageError(
-        f"Time goes back, from {earlier} to {later}. Sort the items by time, or use "
-        "ForwardDecay or TimeBuckets, which take any order."
-    )
 
 
 def without_repeats(draws: Integers, first_spare: int) -> Integers:

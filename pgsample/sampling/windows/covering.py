@@ -9,7 +9,8 @@ import numpy as np
 
 from pgsample.arrays import Integers
 from pgsample.sampling._input.checks import Floats
-from pgsample.sampling.windows.base import TimeWindowSampler, without_repeats
+from pgsample.sampling.windows.base import without_repeats
+from pgsample.sampling.windows.by_time import TimeWindowSampler
 
 _R, _Q = range(2)
 

@@ -6,7 +6,7 @@ from pgsample.arrays import Integers
 from pgsample.sampling._input.checks import Floats
 from pgsample.sampling.jit import compiled
 from pgsample.sampling.min_heap import push, replace_least
-from pgsample.sampling.windows.base import TimeWindowSampler
+from pgsample.sampling.windows.by_time import TimeWindowSampler
 
 
 @compiled
@@ -41,7 +41,7 @@ class PriorityWindow(TimeWindowSampler):
 
     def _enter(self, times: Floats) -> None:
         active = np.flatnonzero(self._is_active(times))
-        self._candidates = np.concatenate([self._candidates, self._seen + active])
+        self._candidates = np.concatenate([self._candidates, self._placed + active])
         self._times = np.concatenate([self._times, times[active]])
         self._priorities = np.concatenate([self._priorities, self._rng.random(len(active))])
         self._keep(_candidates(self._priorities, min(self.k, len(self._priorities))))

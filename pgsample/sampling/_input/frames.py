@@ -1,0 +1,36 @@
+"""Rows of pandas dataframes, kept with their index and types in a list of small dataframes."""
+
+import sys
+from typing import Any
+
+from pgsample.arrays import Integers
+from pgsample.sampling._input.batches import Batch
+
+
+class FrameRows(Batch):
+    """A dataframe's rows. Taking some appends them to `frames`, and gives their places there."""
+
+    def __init__(self, frame: Any, frames: list[Any]) -> None:
+        self._frame, self._frames, self._end = frame, frames, sum(map(len, frames))
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def take(self, offsets: Integers) -> list[int]:
+        start, self._end = self._end, self._end + len(offsets)
+        self._frames.append(self._frame.iloc[offsets])
+        return list(range(start, self._end))
+
+
+def is_frame(items: Any) -> bool:
+    return "pandas" in sys.modules and isinstance(items, sys.modules["pandas"].DataFrame)
+
+
+def have_same_columns(one: Any, other: Any) -> bool:
+    return one.shape[1] == other.shape[1] and set(one.columns) == set(other.columns)
+
+
+def rows_at(frames: list[Any], places: list[int]) -> Any:
+    # An empty dataframe's types are a guess, which must not widen the others'.
+    filled = [frame for frame in frames if len(frame)] or frames[:1]
+    return sys.modules["pandas"].concat(filled).iloc[places]

@@ -1,0 +1,142 @@
+"""Strata of dataframes, missing labels, and times with a zone."""
+
+import copy
+import pickle
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pandas.testing import assert_frame_equal
+
+from pgsample import sample
+from pgsample.sampling import DistinctSampler, Stratified, TimeBuckets, joint_test
+from pgsample.sampling._input.checks import many_times
+from pgsample.sampling.uniform import strata, subsets
+
+ORDERS = pd.DataFrame(
+    {
+        "shop": ["rare"] + ["a", "b", "c"] * 3000,
+        "size": pd.array([None, *range(9000)], "Int32"),
+        "kind": pd.Categorical(["x"] * 9001, ["y", "x"]),
+        "at": pd.date_range("2024-10-27", periods=9001, freq="s", tz="CET"),
+    },
+    index=pd.Index(np.arange(9001) * 7, name="id"),
+)
+
+
+def assert_rows_of_orders(rows, k=2):
+    assert rows.index.is_unique
+    assert_frame_equal(rows, ORDERS.loc[rows.index])
+    assert rows.shop.value_counts().to_dict() == {"rare": 1, "a": k, "b": k, "c": k}
+
+
+@pytest.mark.parametrize("by", ["shop", lambda row: row.shop, ORDERS.shop[::-1]])
+def test_one_call_gives_a_dataframe(by):
+    assert_rows_of_orders(sample(ORDERS, 2, strata=by, rng=0))
+
+
+def test_one_call_on_other_items():
+    for form in (list, iter, np.array):
+        assert sorted(n % 3 for n in sample(form(range(99)), 1, strata=lambda n: n % 3)) == [
+            0,
+            1,
+            2,
+        ]
+    assert_frame_equal(sample(ORDERS, 0, strata="shop"), ORDERS[:0])
+    with pytest.raises(ValueError, match="not both"):
+        sample(ORDERS, 1, "size", strata="shop")
+
+
+@pytest.mark.parametrize("rows", [100, 9001])
+def test_chunks_merges_and_copies_keep_index_and_types(rows):
+    one, other = Stratified(2, rng=0), Stratified(2, rng=1)
+    for start in range(0, 6000, rows):
+        one.extend(ORDERS.iloc[:6000].iloc[start : start + rows], "shop")
+        assert sum(map(len, one._frames)) <= 14
+    other.extend(ORDERS.iloc[6000:], iter(ORDERS.shop.iloc[6000:]))
+    before = one.sample
+    both = Stratified(2).merge(copy.copy(one).merge(pickle.loads(pickle.dumps(other))))
+    assert_frame_equal(one.sample, before)
+    assert_rows_of_orders(both.sample)
+    assert both.counts == ORDERS.shop.value_counts().to_dict()
+    assert_frame_equal(both.samples["rare"], ORDERS.iloc[:1])
+
+
+def test_other_items_turn_rows_into_tuples_unless_they_are_refused():
+    sampler, plain = Stratified(2, rng=0), Stratified(2, rng=1)
+    sampler.extend(pd.DataFrame({"x": ["a"], "y": [1]}), "x")
+    with pytest.raises(ValueError, match="lengths differ"):
+        sampler.extend([5], [])
+    assert sampler.sample.shape == (1, 2)
+    plain.add(5, "b")
+    added, extended = copy.copy(sampler), copy.copy(sampler)
+    added.add(5, "b")
+    extended.extend([5], ["b"])
+    for mixed in (added, extended, copy.copy(plain).merge(sampler), sampler.merge(plain)):
+        assert mixed.samples == {"a": [("a", 1)], "b": [5]}
+
+
+def test_time_buckets_give_dataframes():
+    buckets = TimeBuckets(3, 3600, keep=2, rng=0)
+    buckets.extend(ORDERS, "at")
+    assert list(buckets.counts.values()) == [3600, 1801]
+    assert_frame_equal(buckets.sample, ORDERS.loc[buckets.sample.index])
+
+
+@pytest.mark.parametrize("spare", [4, -0.7])  # with too few, groups are drawn again
+def test_large_batches_are_sampled_uniformly(monkeypatch, spare):
+    monkeypatch.setattr(strata, "_ITEMS_A_MERGE", 1)
+    monkeypatch.setattr(subsets, "_SPARE_DEVIATIONS", spare)
+
+    def sampler(items, k, rng):
+        stratified = Stratified(k, rng=rng)
+        stratified.extend([0, 9, 1, 2, 9, 3], list("abaaba"))
+        stratified.extend([9, 4, 5], list("baa"))
+        return stratified.samples["a"]
+
+    assert joint_test(sampler, 6, 2, runs=1000, rng=0).passed
+
+
+def test_every_missing_label_is_one_stratum():
+    missing = [None, pd.NA, pd.NaT, np.nan, np.float32("nan"), np.datetime64("NaT"), Decimal("NaN")]
+    columns = [missing, pd.Series(missing), np.ma.masked_all(1), pa.array([None], pa.string())]
+    for dtype in ("str", "string", "Int64", "boolean", "category", "M8[s]", "M8[s, UTC]", float):
+        columns.append(pd.Series([None], dtype=dtype))
+    sampler = Stratified(1)
+    for column in columns:
+        sampler.extend(range(len(column)), column)
+    for label in missing:
+        sampler.add(0, (False, label))
+    assert sampler.counts == {None: 24, (False, None): 7}
+
+
+def test_equal_objects_are_one_stratum_wherever_they_are_stored():
+    sampler = Stratified(1)
+    labels = ["ab", "ab\0", "AB".lower(), None, pd.NA, 1, 1.0] * 3
+    sampler.extend(range(21), pd.Series(labels, dtype=object))
+    assert sampler.counts == {"ab": 6, "ab\0": 3, None: 6, 1: 6}
+
+
+def test_unused_categories_are_no_strata():
+    sampler = Stratified(1)
+    sampler.extend(ORDERS, "kind")
+    assert sampler.counts == {"x": 9001}
+
+
+@pytest.mark.parametrize(
+    "form", [pd.Series, pd.Index, list, lambda at: at.astype("timestamp[us, tz=CET][pyarrow]")]
+)
+def test_times_with_a_zone_across_a_change_of_the_clocks(form):
+    at = ORDERS["at"].iloc[::60] + pd.Timedelta(hours=1)
+    assert many_times(form(at)).tolist() == [time.timestamp() for time in at]
+    with pytest.raises(ValueError, match="A time"):
+        many_times(form(at.shift()))
+
+
+def test_distinct_times_keep_their_zone():
+    at, whole, one_by_one = ORDERS["at"].iloc[:99], DistinctSampler(5), DistinctSampler(5)
+    whole.extend(at)
+    one_by_one.extend(list(at))
+    assert list(map(repr, whole.sample)) == list(map(repr, one_by_one.sample))
