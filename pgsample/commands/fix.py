@@ -30,7 +30,7 @@ from pgsample.diagnosis.measuring.trials import Trials
 from pgsample.diagnosis.settings import Settings
 from pgsample.errors import UsageError
 from pgsample.option_names import option
-from pgsample.postgres.catalog.inventory import list_tables
+from pgsample.postgres.catalog.inventory import list_tables, users_tables
 from pgsample.postgres.catalog.selection import ColumnNames
 from pgsample.postgres.connection.limits import MAX_SECONDS, LimitOptions, Limits
 from pgsample.postgres.connection.names import (
@@ -208,7 +208,7 @@ def fix(
         trials = Trials(server, bench, trial_seconds) if measure else None
         policy = Policy(names, remedy, replace_overrides)
         request = Request(named, form, policy, settings, groups, used)
-        found = propose(server, request, tables)
+        found = propose(server, request, tables if named else users_tables(tables))
         changed = found.changed_tables()
         atomic = fits_one_transaction([*changed, named] if named else changed)
         undo, run = Undo(server, found, undo_file, apply, atomic), FixRun()

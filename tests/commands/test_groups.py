@@ -1,8 +1,8 @@
-import json
 
 import pytest
 
 import pgsample
+from pgsample.postgres.catalog.joint_figures import joint_figures
 from tests.faults import lower_target, make_table, planner_count, psql, settings
 
 SHAPES = {
@@ -32,9 +32,9 @@ def test_extended_ndistinct_is_the_servers(db, name):
     for seed in (1, 2, 3):
         db.native_analyze(seed, name)
         theirs = {
-            (tree, tuple("abcd"[int(n) - 1] for n in numbers.split(", "))): count
+            (tree, tuple("abcd"[int(n) - 1] for n in numbers)): count
             for tree, text in db.rows(f"SELECT {inherited}, n_distinct::text FROM pg_stats_ext")
-            for numbers, count in json.loads(text).items()
+            for numbers, count in joint_figures(text).items()
         }
         groups = pgsample.analyze(db.dsn, name, seed=seed).groups
         assert len(theirs) >= 11
@@ -47,7 +47,7 @@ def test_a_group_is_diagnosed_and_gets_a_higher_target(db):
     db.execute("CREATE STATISTICS s (ndistinct) ON a, b FROM t; ANALYZE t")
 
     def stored():
-        return json.loads(db.value("SELECT n_distinct::text FROM pg_stats_ext"))["1, 2"]
+        return joint_figures(db.value("SELECT n_distinct::text FROM pg_stats_ext"))[1, 2]
 
     group = pgsample.report(db.dsn, "t", seed=1).columns[-1]
     assert (group.members, group.stored, group.distinct.estimate) == (("a", "b"), stored(), 2000)

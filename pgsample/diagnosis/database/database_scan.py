@@ -13,9 +13,11 @@ from pgsample.diagnosis.database.page_budget import (
 from pgsample.diagnosis.database.results import TableResult
 from pgsample.diagnosis.database.table_scan import ScanMethod, look_at_table
 from pgsample.errors import IncompleteError, NotFoundError, PgsampleError
+from pgsample.postgres.catalog.row_location import may_have_rows_elsewhere
 from pgsample.postgres.connection.server import Server, share_out
 from pgsample.postgres.heap.opening import read_table, read_together
 from pgsample.postgres.heap.reader import Reader
+from pgsample.unexpected import as_failure
 
 # A batch shares a snapshot, which holds back cleanup, so it is no more work than one modest look.
 _MOST_PAGES_A_BATCH = 2000
@@ -32,7 +34,7 @@ def scan_tables(
     strict: bool = False,
 ) -> list[TableResult]:
     """A result for each table, in order. If `strict`, a table's failure is raised, not recorded."""
-    results = list(unread)
+    results = _without_doubtful_skips(server, unread)
     is_estimate = method.settings.truth == "estimate"
     pages_left = PageBudget(budget if is_estimate else math.inf)
     unreachable: list[PgsampleError] = []
@@ -55,13 +57,12 @@ def scan_tables(
             attempts.reserve()
             name = before.statistics_set.sql_name
             return read_table(worker, name, attempts.look, method.settings.target)
-        except PgsampleError as error:
+        except Exception as error:
             if strict:
                 raise
             gone = isinstance(error, NotFoundError)
             failure = IncompleteError("It was dropped or renamed.") if gone else error
-            # Its traceback would keep the table's samples in memory.
-            return replace(before, failure=failure.with_traceback(None))
+            return replace(before, failure=as_failure(failure))
 
     def look_at_batch(worker: Server, batch: Sequence[int]) -> None:
         tables = [results[index].statistics_set.table for index in batch]
@@ -86,6 +87,18 @@ def scan_tables(
         in_doubt = [i for i, r in enumerate(results) if r.in_doubt and not r.failure]
         look_at_all("Rereading columns in doubt", in_doubt)
     return results
+
+
+def _without_doubtful_skips(server: Server, unread: Sequence[TableResult]) -> list[TableResult]:
+    """The catalog clears a table by its heaps, which proves nothing if its rows are elsewhere."""
+    skipped = {oid for result in unread if result.skip_reason for oid in result.statistics_set.oids}
+    doubtful = may_have_rows_elsewhere(server, skipped)
+    return [
+        result
+        if doubtful.isdisjoint(result.statistics_set.oids)
+        else replace(result, skip_reason=None)
+        for result in unread
+    ]
 
 
 class _Attempts:

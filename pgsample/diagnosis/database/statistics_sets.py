@@ -19,6 +19,7 @@ class StatisticsSet:
     locked: bool
     root: CatalogTable  # the partitioned table that it is part of, or itself
     changed_pages: float  # that the rows written since ANALYZE would fill; 0 if they are few
+    oids: tuple[int, ...] = ()  # of the tables whose rows it covers
 
     @property
     def sql_name(self) -> str:
@@ -27,7 +28,8 @@ class StatisticsSet:
 
 def _set_of(tree: Sequence[CatalogTable], root: CatalogTable, *, inherited: bool) -> StatisticsSet:
     pages, locked = sum(t.pages for t in tree), any(t.locked for t in tree)
-    return StatisticsSet(tree[0], inherited, pages, locked, root, sum(map(_changed_pages, tree)))
+    changed, oids = sum(map(_changed_pages, tree)), tuple(table.oid for table in tree)
+    return StatisticsSet(tree[0], inherited, pages, locked, root, changed, oids)
 
 
 def _changed_pages(table: CatalogTable) -> float:

@@ -2,12 +2,12 @@
 
 import hashlib
 import itertools
-import json
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from pgsample.postgres.catalog.joint_figures import joint_figures
 from pgsample.postgres.catalog.tables import Column, Table
 from pgsample.postgres.connection.session import Query, packaged_query
 from pgsample.postgres.connection.snapshot import Snapshot
@@ -93,11 +93,7 @@ def stored_figures(objects: Sequence[Any], group: Column) -> StoredFigures:
     positions = {member.number: position for position, member in enumerate(group.members)}
 
     def entries(text: str | None) -> list[tuple[list[int], float]]:
-        """Keys are "1, 2" or "1, 2 => 3". An expression's number is negative."""
-        found = (
-            ([int(number) for number in re.findall(r"-?\d+", key)], figure)
-            for key, figure in json.loads(text or "{}").items()
-        )
+        found = joint_figures(text).items()
         return [([positions[n] for n in key], f) for key, f in found if positions.keys() >= {*key}]
 
     # Of two objects with the same columns, the planner takes the older.

@@ -12,9 +12,14 @@ from pgsample.errors import AccessError, NotFoundError, ServerError, Unsupported
 from pgsample.option_names import option
 from pgsample.postgres.catalog.expressions import read_index_expressions
 from pgsample.postgres.catalog.per_table import fields_of, rows_about
+from pgsample.postgres.catalog.row_location import (
+    PlainSelect,
+    check_rows_in_heaps,
+    planned_elsewhere,
+)
 from pgsample.postgres.catalog.tables import Column, ExtendedStatistics, Heap, Table
 from pgsample.postgres.catalog.types import PgType, load_types
-from pgsample.postgres.connection.failures import table_changed
+from pgsample.postgres.connection.failures import table_changed, vanished_as_changed
 from pgsample.postgres.connection.session import packaged_query
 from pgsample.postgres.connection.snapshot import Snapshot
 from pgsample.postgres.quoting import identifier
@@ -73,11 +78,18 @@ def describe(snapshot: Snapshot, name: str, target: int | None = None) -> Table:
     target = checked_target(target)
     name, only = re.subn(r"(?i)^\s*only\s+", "", name)
     relation = _resolve(snapshot, name)
-    return _described(snapshot, relation.oid, relation, target, only=bool(only))
+    table = _described(snapshot, relation.oid, relation, target, only=bool(only))
+    names = {heap.plain_select: heap.name for heap in table.heaps if heap.plain_select}
+    with vanished_as_changed():
+        check_rows_in_heaps(snapshot.fetch, table.display_name, names)
+    return table
 
 
 def describer(snapshot: Snapshot, target: int | None = None) -> Callable[[int], Table]:
-    """A function that gives the table with an OID, without its children."""
+    """A function that gives the table with an OID, without its children.
+
+    Nothing that is read from it may be used before `heaps_without_their_rows` has cleared it.
+    """
     [settings] = snapshot.fetch(packaged_query("catalog/relation", None))
     return partial(
         _described, snapshot, settings=settings, target=checked_target(target), only=True
@@ -110,6 +122,12 @@ def _described(
     # The planner ignores a parent's indexes, except a partitioned table's from version 16.
     if inherited and (root.kind != "p" or snapshot.server.major_version < 16):
         columns = tuple(replace(c, unique=False) if c.unique else c for c in columns)
+    parents, names = {row.parent for row in rows}, frozenset(member.name for member in members)
+    heaps = tuple(
+        _heap(member, root, block_size, all_locks, names, is_parent=member.oid in parents)
+        for member in members
+        if member.kind != "p"
+    )
     table = Table(
         oid=oid,
         database=snapshot.server.session.connection.info.dbname,
@@ -118,7 +136,7 @@ def _described(
         display_name=root.display_name,
         kind=root.kind,
         inherited=inherited,
-        heaps=tuple(_heap(m, root, block_size, all_locks) for m in members if m.kind != "p"),
+        heaps=heaps,
         columns=columns,
         index_targets=tuple(target if o.target is None else o.target for o in others if o.is_index),
         # Without a target of its own, an object on columns takes theirs and so adds nothing.
@@ -160,6 +178,12 @@ def changed_heaps(snapshot: Snapshot, heaps: Sequence[Heap]) -> set[int]:
     was = [(heap.oid, heap.name, heap.filenode, heap.bounds) for heap in heaps]
     query = packaged_query("catalog/changed", *map(list, zip(*was, strict=True)))
     return {row.oid for row in snapshot.fetch(query)}
+
+
+def heaps_without_their_rows(snapshot: Snapshot, heaps: Sequence[Heap]) -> set[int]:
+    """The OIDs of those whose rows a plain SELECT would take from elsewhere."""
+    oids = {heap.plain_select: heap.oid for heap in heaps if heap.plain_select}
+    return {oids[select] for select, _ in planned_elsewhere(snapshot.fetch, oids)}
 
 
 def _resolve(snapshot: Snapshot, name: str) -> Any:
@@ -241,11 +265,21 @@ def _check_readable(root: _Member, members: list[_Member]) -> None:
         )
 
 
-def _heap(member: _Member, root: _Member, block_size: int, all_locks: int) -> Heap:
+def _heap(
+    member: _Member,
+    root: _Member,
+    block_size: int,
+    all_locks: int,
+    names: frozenset[str],
+    *,
+    is_parent: bool,
+) -> Heap:
     pages = (member.bytes or 0) // block_size
     known = member.relpages > 0 and member.reltuples >= 0
     relation, condition = "ONLY " + identifier(member.schema, member.name), "true"
     locks, reads_siblings = 1 + member.indexes, False
+    # ONLY can bypass an extension, but without it a parent's plan would lock the whole tree.
+    plain_select = PlainSelect(relation if is_parent else relation.removeprefix("ONLY "), locks)
     if member.filtered or not member.granted:
         relation, condition = identifier(root.schema, root.name), f"tableoid = {member.oid}::oid"
         # The bounds let the planner drop the other partitions, unless they are a hash.
@@ -253,6 +287,7 @@ def _heap(member: _Member, root: _Member, block_size: int, all_locks: int) -> He
             condition += f" AND {member.bounds}"
         else:
             locks, reads_siblings = all_locks, True
+        plain_select = PlainSelect(relation, locks, "true" if reads_siblings else condition, names)
     return Heap(
         oid=member.oid,
         name=member.display_name,
@@ -265,6 +300,7 @@ def _heap(member: _Member, root: _Member, block_size: int, all_locks: int) -> He
         condition=condition,
         bounds=member.bounds,
         reads_siblings=reads_siblings,
+        plain_select=plain_select,
     )
 
 

@@ -1,11 +1,11 @@
 """The combinations of columns that extended statistics keep a distinct count for."""
 
-import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
+from pgsample.postgres.catalog.joint_figures import joint_figures
 from pgsample.postgres.catalog.selection import group_of
 from pgsample.postgres.catalog.tables import Column, Table
 from pgsample.postgres.connection.session import Query, packaged_query
@@ -49,12 +49,11 @@ def groups_in(rows: list[Any], among: Collection[Column]) -> list[Group]:
         statistics = StatisticsObject(
             row.schema, row.name, row.target, tuple(map(analyzed.__getitem__, numbers))
         )
-        figures = json.loads(row.stored or "{}")
+        figures = joint_figures(row.stored)
         for size in range(2, len(numbers) + 1):
             for chosen in combinations(numbers, size):
                 column = group_of([analyzed[number] for number in chosen])
-                figure = figures.get(", ".join(map(str, chosen)))
-                groups.setdefault(chosen, Group(column, statistics, figure))
+                groups.setdefault(chosen, Group(column, statistics, figures.get(chosen)))
     return list(groups.values())
 
 

@@ -33,6 +33,7 @@ class CatalogTable:
     known_rows: float
     modified_rows: int  # since the last ANALYZE
     counted_by_analyze: bool  # the last ANALYZE compared every row, and none has changed since
+    of_extension: bool = False  # part of an extension, or kept by one in its own schema
 
 
 @dataclass(frozen=True)
@@ -100,9 +101,12 @@ def matching(
 def select_tables(
     tables: Sequence[CatalogTable], patterns: Sequence[str], schemas: Sequence[str]
 ) -> list[CatalogTable]:
-    """The tables that match any pattern or schema; all if none is given."""
+    """The tables that match any pattern or schema; all if none is given.
+
+    Extensions' own tables are passed over, except by a pattern that matches no others.
+    """
     if not patterns and not schemas:
-        return list(tables)
+        return users_tables(tables)
     chosen = []
     for pattern, schema in [*((p, False) for p in patterns), *((s, True) for s in schemas)]:
         found = matching(tables, pattern, schema=schema)
@@ -112,8 +116,12 @@ def select_tables(
                 f"No table {what}; check {option('source')} and the name, which is read as in "
                 'psql: sales.*, "Order"*.'
             )
-        chosen += found
+        chosen += users_tables(found) or found
     return chosen
+
+
+def users_tables(tables: Sequence[CatalogTable]) -> list[CatalogTable]:
+    return [table for table in tables if not table.of_extension]
 
 
 def _expression(part: str) -> re.Pattern[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from pgsample.postgres.catalog.row_location import PlainSelect
 from pgsample.postgres.catalog.types import PgType
 
 ROWS_PER_TARGET = 300
@@ -25,6 +26,7 @@ class Heap:
     condition: str = "true"
     bounds: str | None = None
     reads_siblings: bool = False  # the planner cannot tell from `condition` which heap is meant
+    plain_select: PlainSelect | None = None
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import cache
 from itertools import accumulate
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ import psycopg
 
 from pgsample import defaults
 from pgsample.errors import ServerError
-from pgsample.postgres import OLDEST_MAJOR
+from pgsample.postgres import NEWEST_MAJOR, OLDEST_MAJOR
 from pgsample.postgres.connection.limits import Limits, SharedLimits
 from pgsample.postgres.connection.names import SchemaMap, TableName, check_translatable
 from pgsample.postgres.connection.session import Query, Session, packaged_query
@@ -139,6 +140,8 @@ def connect(source: Source, limits: Limits, tables: Sequence[TableName] = ()) ->
                 f"The server is PostgreSQL {server.major_version}, and pgsample needs "
                 f"{OLDEST_MAJOR} or later to read single pages; upgrade it or use a newer copy."
             )
+        if server.major_version > NEWEST_MAJOR:
+            _warn_once_of_version(server.major_version)
         with closing(server):
             yield server
 
@@ -152,6 +155,16 @@ def _unwrapped(
     from pgsample.postgres.connection.sqlalchemy_sources import unwrapped
 
     return unwrapped(source, tables)
+
+
+@cache
+def _warn_once_of_version(major: int) -> None:
+    logger.warning(
+        "pgsample knows PostgreSQL up to %d, and this server is %d. Its ANALYZE and its planner "
+        "may differ from what is modelled; look for a newer pgsample.",
+        NEWEST_MAJOR,
+        major,
+    )
 
 
 def share_out(

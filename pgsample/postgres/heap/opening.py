@@ -11,6 +11,7 @@ from pgsample.postgres.catalog.description import (
     check_unchanged,
     describe,
     describer,
+    heaps_without_their_rows,
 )
 from pgsample.postgres.catalog.inventory import CatalogTable
 from pgsample.postgres.catalog.tables import Heap
@@ -23,6 +24,7 @@ from pgsample.postgres.connection.names import TableName, table_name
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.connection.snapshot import Snapshot
 from pgsample.postgres.heap.reader import Reader
+from pgsample.unexpected import as_failure
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -93,11 +95,15 @@ def read_together(
                         "Stopped reading tables together at %s: %s", listed.display_name, error
                     )
                     break
-            changed = changed_heaps(snapshot, heaps)
-    except PgsampleError as error:
-        logger.info("Reading %d tables one at a time: %s", len(tables), error)
+                except Exception as error:
+                    logger.info("Leaving out %s: %s", listed.display_name, as_failure(error))
+            left_out = changed_heaps(snapshot, heaps)
+            unchanged = [heap for heap in heaps if heap.oid not in left_out]
+            left_out |= heaps_without_their_rows(snapshot, unchanged)
+    except Exception as error:
+        logger.info("Reading %d tables one at a time: %s", len(tables), as_failure(error))
         return {}
-    return {table: result for table, result in done.items() if table.oid not in changed}
+    return {table: result for table, result in done.items() if table.oid not in left_out}
 
 
 @contextmanager
