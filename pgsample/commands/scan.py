@@ -17,7 +17,12 @@ from pgsample.diagnosis.database.overrides import (
     problems_in_catalog,
 )
 from pgsample.diagnosis.database.page_budget import first_look_pages
-from pgsample.diagnosis.database.results import TableCheck, TableResult, unread_results
+from pgsample.diagnosis.database.results import (
+    TableCheck,
+    TableResult,
+    judge_past_odd_tables,
+    unread_results,
+)
 from pgsample.diagnosis.database.statistics_sets import statistics_sets
 from pgsample.diagnosis.database.table_scan import ScanMethod
 from pgsample.diagnosis.database.workload import Workload, WorkloadSummary, read_workload
@@ -183,12 +188,16 @@ def scan(
         results = scan_tables(server, unread, method, budget=given.pages)
 
     names = {table.display_name for table in chosen}
-    with_rows = {result.statistics_set.table for result in results if result.columns}
-    problems = [p for r in results for column in r.columns if (p := problem_in_data(column))]
-    problems += [
-        p for p in problems_in_catalog(inheritance, overrides, with_rows) if p.table in names
-    ]
-    return replace(judged_scan(planned, results, method, used), overrides=tuple(problems))
+
+    def judge(results: Sequence[TableResult]) -> Scan:
+        with_rows = {result.statistics_set.table for result in results if result.columns}
+        problems = [p for r in results for column in r.columns if (p := problem_in_data(column))]
+        problems += [
+            p for p in problems_in_catalog(inheritance, overrides, with_rows) if p.table in names
+        ]
+        return replace(judged_scan(planned, results, method, used), overrides=tuple(problems))
+
+    return judge_past_odd_tables(results, judge)
 
 
 def judged_scan(

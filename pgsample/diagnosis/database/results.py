@@ -1,14 +1,17 @@
 """What became of each table in a scan of many."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Literal
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeVar
 
 from pgsample.diagnosis.columns.column_sample import CountedColumn
 from pgsample.diagnosis.database.statistics_sets import StatisticsSet, reason_to_skip
 from pgsample.diagnosis.database.workload import Workload
 from pgsample.errors import PgsampleError
 from pgsample.postgres.catalog.tables import Table
+from pgsample.unexpected import as_failure
+
+Verdict = TypeVar("Verdict")
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,9 @@ class TableResult:
         """The columns by name; none if a look at the table failed."""
         return [] if self.failure else sorted(self.columns, key=lambda each: each.column.name)
 
+    def failed(self, error: Exception) -> "TableResult":
+        return replace(self, failure=as_failure(error), table=None, columns=())
+
     def check(self, *, planned: bool = False) -> TableCheck:
         reached: Literal["planned", "read"] = "planned" if planned else "read"
         return TableCheck(
@@ -66,6 +72,24 @@ class TableResult:
             pages_read=self.pages_read,
             columns=len(self.columns),
         )
+
+
+def judge_past_odd_tables(
+    results: Sequence[TableResult], judge: Callable[[Sequence[TableResult]], Verdict]
+) -> Verdict:
+    """Judge all the tables. One that makes `judge` raise is judged as not checked."""
+
+    def tried(result: TableResult) -> TableResult:
+        try:
+            judge([result])
+        except Exception as error:
+            return result.failed(error)
+        return result
+
+    try:
+        return judge(results)
+    except Exception:
+        return judge(list(map(tried, results)))
 
 
 def unread_results(

@@ -85,9 +85,13 @@ def propose(server: Server, request: Request, tables: Sequence[CatalogTable]) ->
     for done, result in enumerate(results):
         server.check_in("Weighing remedies", done, len(results))
         if result.table and not result.failure:
+            try:
+                decisions = _decide(result, request)
+            except Exception as error:
+                found.not_checked.append(result.failed(error).check())
+                continue
             found.read.append(result.table)
             found.never_analyzed += [result.table] if result.columns and not result.analyzed else []
-            decisions = _decide(result, request)
             found.cures += [each for each in decisions if each.remedy]
             found.declined += [each for each in decisions if each.reason]
     _protect(server, found, method, request)

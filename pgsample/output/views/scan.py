@@ -1,5 +1,6 @@
 """A scan: the most harmful faults first, then whatever could not be settled."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -150,7 +151,9 @@ def intention(scan: Scan) -> str:
 def not_checked_blocks(checks: Sequence[TableCheck]) -> Document:
     by_reason = defaultdict(list)
     for check in checks:
-        by_reason[check.reason].append(check.table)
+        # Without the table's own name, one reason serves any number of tables.
+        reason = re.sub(f"^{re.escape(check.table)} is ", "It is ", check.reason or "")
+        by_reason[reason].append(check.table)
     return [
         Paragraph(f"{listing(list(dict.fromkeys(tables)))}. {reason}", "Not checked:", "bad")
         for reason, tables in by_reason.items()

@@ -19,10 +19,13 @@ _MOST_LOCKS_A_STATEMENT = 128
 # The planner names a table's children after its alias, with a number.
 _ALIAS = "pgsample_heap"
 _HEAP_SCANS = {"Seq Scan", "Index Scan", "Index Only Scan", "Bitmap Heap Scan"}
-_COUNT_IT = "count with count(DISTINCT)"
+_COUNT_IT = "use count(DISTINCT) on it"
 # By a part of the name of the plan's custom scan: where the rows are, and the way forward.
 _KNOWN_PLACES = {
-    "Citus": ("is a Citus table, whose rows are in its shards", _COUNT_IT),
+    "Citus": (
+        "is a Citus table, whose rows are in its shards",
+        f"{_COUNT_IT}, or name a shard on its node, with citus.override_table_visibility off",
+    ),
     "ColumnarScan|DecompressChunk": (
         "is compressed by TimescaleDB, so its rows are not in its own pages",
         f"name a chunk that is not compressed, or {_COUNT_IT}",
