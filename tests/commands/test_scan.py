@@ -5,6 +5,7 @@ import pytest
 import sqlalchemy
 
 import pgsample
+from pgsample.diagnosis.database import database_scan
 from scripts.bench_scan import mistakes
 from tests.faults import CAUSES, lower_target, make_table, psql
 
@@ -121,14 +122,23 @@ def test_locked_dropped_and_forbidden_tables_do_not_stop_the_rest(db):
     assert list(states(scan).values()).count("read") == 6
 
 
-def test_a_killed_backend_costs_one_table(shop):
+def test_a_killed_backend_costs_one_table_at_most(shop, monkeypatch):
     def kill(_):
         shop.execute(
             "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
             "WHERE application_name = 'pgsample' AND datname = current_database()"
         )
 
-    scan = pgsample.scan(shop.dsn, announce=kill, jobs=1)
+    assert pgsample.scan(shop.dsn, announce=kill, jobs=1).complete
+    look = database_scan.look_at_table
+
+    def kill_and_look(reader, *arguments):
+        if reader.table.name == "large":
+            kill(None)
+        return look(reader, *arguments)
+
+    monkeypatch.setattr(database_scan, "look_at_table", kill_and_look)
+    scan = pgsample.scan(shop.dsn, jobs=1)
     assert [check.table for check in scan.not_checked] == ["public.large"]
 
 

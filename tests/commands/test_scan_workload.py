@@ -208,7 +208,8 @@ def test_recorded_statements_rank_the_findings_and_are_never_sent(recorded):
     log = recorded.cluster.read_bootlog()[logged:]
     assert "pg_stat_statements" in log
     assert "canary" not in log + repr(scan)
-    assert "EXPLAIN" not in log
+    explained = [line for line in log.splitlines() if "EXPLAIN" in line]
+    assert all("AS pgsample_heap WHERE true" in line for line in explained)
     assert scan.workload == WorkloadSummary("pg_stat_statements", 2, 0)
     assert order(scan)[0] == ("small", (queryid,))
     assert order(pgsample.scan(recorded.dsn, seed=1, workload=False))[0] == ("large", ())

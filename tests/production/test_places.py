@@ -23,9 +23,10 @@ def test_a_role_with_only_select_and_one_connection(loaded):
         CREATE ROLE reader LOGIN;
         GRANT SELECT ON t TO reader;
         ALTER ROLE reader SET enable_tidscan = off;
-        ALTER ROLE reader SET extra_float_digits = -5;
-        ALTER ROLE reader SET standard_conforming_strings = off
+        ALTER ROLE reader SET extra_float_digits = -5
     """)
+    if loaded.major < 19:  # from then on it cannot be off
+        loaded.execute("ALTER ROLE reader SET standard_conforming_strings = off")
     exercise(loaded.cluster.dsn(loaded.name, user="reader"))
     loaded.execute("ALTER ROLE reader CONNECTION LIMIT 1")
     wait_for(lambda: not loaded.rows("SELECT FROM pg_stat_activity WHERE usename = 'reader'"))

@@ -54,7 +54,8 @@ def check_rows_in_heaps(fetch: Fetch, table: str, heaps: dict[PlainSelect, str])
         place, way_out = next(known, _UNKNOWN_PLACE)
         name = table if heaps[select] == table else f"{heaps[select]}, a child of {table},"
         raise UnsupportedError(
-            f"{name} {place}; {way_out}. In a scan, leave it out with {option('exclude')}."
+            f"{name} {place}; {way_out}. "
+            f"In a scan, leave the whole table out with {option('exclude')}."
         )
 
 
