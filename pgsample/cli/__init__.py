@@ -12,7 +12,10 @@ FAILED = 3
 
 
 def main() -> None:
+    from typer.main import get_group
+
     from pgsample.cli.app import app
+    from pgsample.cli.misplaced import refuse_misplaced_connection_strings
     from pgsample.output.wording import visible
 
     name_options_as_flags()
@@ -25,6 +28,7 @@ def main() -> None:
 
     signal.signal(signal.SIGTERM, interrupt)
     try:
+        refuse_misplaced_connection_strings(sys.argv[1:], get_group(app).commands)
         app(prog_name="pgsample")
     except SystemExit:
         if terminated:

@@ -19,11 +19,10 @@ from pgsample.cli.scan import scan
 
 # Rich's help would double the start-up time, and its tracebacks show variables such as passwords.
 app = typer.Typer(
-    add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings={"help_option_names": ["-?", "--help"], "max_content_width": 100},
 )
 
 for command in (

@@ -72,8 +72,17 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
             stream.flush()
             os.fsync(stream.fileno())
         if real.exists():
-            shutil.copymode(real, draft)
+            _copy_access(real, draft)
         draft.replace(real)
+
+
+def _copy_access(old: Path, new: Path) -> None:
+    """Give the new file the old one's group, owner and mode, as far as this user may."""
+    was = old.stat()
+    for owner, group in ((-1, was.st_gid), (was.st_uid, -1)):
+        with suppress(OSError, AttributeError):  # only root gives files away; Windows has no chown
+            os.chown(new, owner, group)
+    shutil.copymode(old, new)  # last, as a change of owner clears some bits
 
 
 def emit(
@@ -103,7 +112,9 @@ def terminal_options(path: Path | None) -> dict[str, Any]:
     """The `colour` and `width` of `render` that suit where the output goes."""
     on_terminal = path is None and sys.stdout.isatty()
     colour = on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return {"colour": colour, "width": shutil.get_terminal_size().columns if on_terminal else 100}
+    # Elsewhere a row stays on one line, for grep, unless COLUMNS asks for a width.
+    has_width = on_terminal or (path is None and os.environ.get("COLUMNS", "").isdigit())
+    return {"colour": colour, "width": shutil.get_terminal_size().columns if has_width else None}
 
 
 def cannot_write(path: Path | None, error: OSError) -> PgsampleError:

@@ -3,12 +3,14 @@
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from pgsample import defaults
+from pgsample.cli.connecting import prepare_connections
 from pgsample.cli.progress import progress_display
 from pgsample.formats import checked_format, formats_of
 
@@ -21,6 +23,7 @@ TableArgument = Annotated[
 DsnOption = Annotated[
     str | None,
     Option(
+        "--dbname",
         "--dsn",
         "-d",
         metavar="DSN",
@@ -30,6 +33,7 @@ DsnOption = Annotated[
 ShardsOption = Annotated[
     list[str] | None,
     Option(
+        "--dbname",
         "--dsn",
         "-d",
         metavar="DSN",
@@ -84,6 +88,21 @@ _SHARED: dict[str, Flag] = {
     "runs": _number(int, defaults.RUNS, "Runs of each sampler, in memory."),
     "seed": (SeedOption, None),
 }
+_CONNECTION = {
+    "host": flag(str | None, None, "--host", "-h", metavar="HOST", help="Or a socket's folder."),
+    "port": flag(str | None, None, "--port", "-p", metavar="PORT", help="The server's port."),
+    "username": flag(str | None, None, "--username", "-U", metavar="NAME", help="The role."),
+    "password": flag(
+        bool | None,
+        None,
+        "--password/--no-password",
+        "-W/-w",
+        help="Always, or never, ask for a password. Default: on a terminal, if one is needed.",
+    ),
+    "echo_queries": flag(
+        bool, False, "--echo-queries", help="Print the SQL that is sent, on standard error."
+    ),
+}
 _LIMITS = {
     "jobs": _number(int, defaults.JOBS, "Connections that share the work and one snapshot."),
     "lock_timeout": _number(float, defaults.LOCK_TIMEOUT, "Longest wait for a lock.", "SECONDS"),
@@ -108,19 +127,22 @@ def format_option(command: str, help: str = "Output format.") -> Any:
 def with_flags(*shared: str, **own: Flag) -> Callable[[CommandFunction], CommandFunction]:
     """Give a command these flags and the limits, as `**keywords` for its Python function.
 
-    The keywords also hold `progress`.
+    The keywords also hold `progress`. psql's connection flags arrive as part of `dsn`.
     """
     flags = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
         for name, (kind, default) in (
-            own | {name: _SHARED[name] for name in shared} | _LIMITS
+            own | {name: _SHARED[name] for name in shared} | _CONNECTION | _LIMITS
         ).items()
     ]
 
     def decorate(command: CommandFunction) -> CommandFunction:
         @functools.wraps(command)
         def run(**arguments: Any) -> None:
-            with progress_display() as progress:
+            connection = {name: arguments.pop(name) for name in _CONNECTION}
+            arguments["dsn"] = prepare_connections(arguments["dsn"], **connection)
+            # A display that redraws itself would garble the echo.
+            with nullcontext() if connection["echo_queries"] else progress_display() as progress:
                 command(**arguments, progress=progress)
 
         declared = inspect.signature(command).parameters.values()

@@ -107,7 +107,7 @@ def sample(
         )
         return
     for_records["--format csv"] = format == "csv"
-    for_table = {"-d": dsn, "-c": column, "--method": method}
+    for_table = {"-h, -p, -U, -W or -d": dsn, "-c": column, "--method": method}
     _refuse(for_table | {f"--format {format}": format not in ("text", "csv")}, "without --table")
     if lines or zero:
         _refuse(for_records, "with plain lines")

@@ -18,7 +18,7 @@ class RenderOptions:
     """The keyword arguments of `render`, which every format is given."""
 
     colour: bool
-    width: int
+    width: int | None
     dsn: str | None
     changes: "Sequence[BaselineChange] | None"
     down_revision: str | None
@@ -40,10 +40,9 @@ def document_of(result: Any, options: RenderOptions) -> Document:
 
 
 def with_dsn(block: Block, dsn: str | None) -> Block:
-    """The block, with `-d` added if it is a suggested command."""
+    """The block, with the connection's flags added if it is a suggested command."""
     if not (dsn and isinstance(block, Command)):
         return block
-    from pgsample.postgres.connection.sources import without_secrets
+    from pgsample.postgres.connection.sources import connection_flags
 
-    shown = without_secrets(dsn)
-    return replace(block, text=f"{block.text} -d {shell_word(shown)}") if shown else block
+    return replace(block, text=" ".join([block.text, *map(shell_word, connection_flags(dsn))]))

@@ -16,12 +16,14 @@ def render(
     format: str = "text",
     *,
     colour: bool = False,
-    width: int = 100,
+    width: int | None = None,
     dsn: str | None = None,
     changes: "Sequence[BaselineChange] | None" = None,
     down_revision: str | None = None,
 ) -> str:
     """What the command of the same name would print. `colour` and `width` apply to text.
+
+    Tables are fitted to `width`. Without it, each of their rows is one line.
 
     `dsn`, less its password, goes into the commands that are suggested. `changes` come from
     `changes_since`, and `down_revision` is the one that an Alembic migration follows.

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from pgsample.output.document import Code, Command, Grid, Heading, Paragraph, Tone
-from pgsample.output.formats._grid import grid_lines
+from pgsample.output.formats._grid import grid_rows, wrapped
 from pgsample.output.layout import RenderOptions, document_of
 from pgsample.output.wording import visible
 
@@ -22,7 +22,7 @@ _WIDEST_PROSE = 100
 
 
 def write(result: Any, options: RenderOptions) -> str:
-    """Prose wrapped to the width, and grids uncut: a figure or a name must stay whole."""
+    """Prose and grids fitted to the width. A figure or a name always stays whole."""
     if result.command == "fix" and not (result.applied or result.tried):
         from pgsample.output.formats import sql
 
@@ -30,7 +30,7 @@ def write(result: Any, options: RenderOptions) -> str:
     buffer = io.StringIO()
     console = Console(
         file=buffer,
-        width=min(options.width, _WIDEST_PROSE),
+        width=min(options.width or _WIDEST_PROSE, _WIDEST_PROSE),
         force_terminal=options.colour,
         color_system="standard" if options.colour else None,
         force_jupyter=False,
@@ -40,7 +40,9 @@ def write(result: Any, options: RenderOptions) -> str:
             console.print()
         match block:
             case Heading():
-                console.print(Text(visible(block.text), "bold"), soft_wrap=True)
+                title = visible(block.text)
+                for part in wrapped(title, options.width) if options.width else [title]:
+                    console.print(Text(part, "bold"), soft_wrap=True)
             case Paragraph():
                 lead = (visible(block.lead) + " ", "bold") if block.lead else ""
                 text = Text.assemble(lead, visible(block.text), style=_STYLES[block.tone])
@@ -54,10 +56,11 @@ def write(result: Any, options: RenderOptions) -> str:
                 for code in block.lines:
                     console.print(Text(f"  {visible(code)}".rstrip()), soft_wrap=True)
             case Grid():
-                console.print(_grid(block), soft_wrap=True)
+                console.print(_grid(block, options.width), soft_wrap=True)
     return buffer.getvalue()
 
 
-def _grid(grid: Grid) -> Text:
+def _grid(grid: Grid, width: int | None) -> Text:
     styles = ["bold", *(_STYLES[line.tone] for line in grid.lines)]
-    return Text("\n").join(map(Text, grid_lines(grid), styles))
+    rows = zip(grid_rows(grid, width), styles, strict=True)
+    return Text("\n").join(Text(line, style) for lines, style in rows for line in lines)

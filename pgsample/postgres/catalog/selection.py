@@ -8,8 +8,10 @@ from typing import Any
 from pgsample.arguments import as_list
 from pgsample.errors import NotFoundError, ServerError, UsageError
 from pgsample.option_names import option
+from pgsample.passwords import refuse_connection_string
 from pgsample.postgres.catalog.tables import Column, Table
 from pgsample.postgres.catalog.types import PgType, load_types
+from pgsample.postgres.connection.failures import WithheldError
 from pgsample.postgres.connection.session import Query
 from pgsample.postgres.connection.snapshot import Snapshot
 from pgsample.postgres.quoting import identifier
@@ -33,6 +35,7 @@ def find_column(table: Table, name: str) -> Column:
     as_sql = name[1:-1].replace('""', '"') if quoted else name.lower()
     if found := columns.get(name) or columns.get(as_sql):
         return found
+    refuse_connection_string(name, "A column's name")
     similar = difflib.get_close_matches(as_sql, columns) or [
         other for other in columns if other.lower() == as_sql.lower()
     ]
@@ -89,6 +92,7 @@ def group_of(members: Sequence[Column]) -> Column:
 def _expression(snapshot: Snapshot, table: Table, text: str) -> Column:
     if not isinstance(text, str):
         raise UsageError(f"{option('expressions')} must be SQL text, not {type(text).__name__}.")
+    refuse_connection_string(text, "An expression", is_sql=True)
     # The line break ends a trailing comment.
     sql, path = f"({text}\n)", snapshot.user_search_path
     # WHERE admits no aggregate, window or set-returning function, which have no one value a row.
@@ -101,7 +105,14 @@ def _expression(snapshot: Snapshot, table: Table, text: str) -> Column:
     try:
         snapshot.fetch(Query(trial, settings={"search_path": search_path}))
     except ServerError as error:
-        cause = str(error).partition(": ")[2].rstrip(".") or "it fails"
+        if isinstance(error, WithheldError):
+            cause = error.kind
+        else:
+            cause = str(error).partition(": ")[2].rstrip(".")
+        if (error.sqlstate or "").startswith("22"):
+            raise UsageError(
+                f"{text} fails before any row is read ({cause}); correct its constants."
+            ) from None
         raise UsageError(
             f"{text} is not an expression on one row of {table.display_name} ({cause}); "
             "write it as in a WHERE clause."

@@ -14,11 +14,15 @@ import numpy as np
 import psycopg
 from numpy.typing import NDArray
 from psycopg.adapt import Dumper, PyFormat
-from psycopg.pq import ExecStatus, Format, TransactionStatus
+from psycopg.pq import DiagnosticField, ExecStatus, Format, TransactionStatus
 from psycopg.rows import RowFactory, class_row, namedtuple_row, tuple_row
 
 from pgsample.errors import IncompleteError, UsageError
-from pgsample.postgres.connection.failures import translated_error
+from pgsample.postgres.connection.failures import (
+    TRANSACTION_TIMEOUT,
+    transaction_timed_out,
+    translated_error,
+)
 from pgsample.postgres.connection.limits import SharedLimits
 from pgsample.postgres.connection.sources import Connection
 from pgsample.postgres.quoting import SettingValue, set_statements
@@ -26,6 +30,9 @@ from pgsample.postgres.quoting import SettingValue, set_statements
 Row = tuple[Any, ...]
 
 logger = logging.getLogger(__name__)
+# Outside the package's loggers, whose records hold no constant of a user's statement.
+sql_logger = logging.getLogger("pgsample_sql")
+sql_logger.setLevel(logging.INFO)
 
 # Every setting is local to the transaction: a session setting would leak through a pooler.
 _TEXT_SETTINGS = {"client_encoding": "UTF8", "standard_conforming_strings": "on"}
@@ -141,6 +148,7 @@ class Session:
     def use(self, connection: Connection) -> None:
         """Run all further statements on `connection`."""
         self.connection = connection
+        self._transaction_timed_out = False
         self._standby = connection.info.parameter_status("in_hot_standby") == "on"
         self._cursor: psycopg.RawCursor[Any] = psycopg.RawCursor(connection, row_factory=tuple_row)
         self._cursor.adapters.register_dumper(_WireArray, _WireArrayDumper)
@@ -177,7 +185,7 @@ class Session:
 
         Only `fetch` heeds the query's settings and pages.
         """
-        with self._statement():
+        with self._statement(query.sql):
             self._cursor.execute(query.sql.encode(), query.parameters or None, binary=True)
             # Only now, or psycopg would apply it to the result before, whose names may repeat.
             self._cursor.row_factory = query.row_factory
@@ -194,8 +202,9 @@ class Session:
     def script(self, statements: Sequence[str]) -> list[Row]:
         """Run statements of our own in one round trip; returns the rows of all of them."""
         rows: list[Row] = []
-        with self._statement():
-            self._cursor.execute("; ".join(statements).encode(), binary=False)
+        sql = "; ".join(statements)
+        with self._statement(sql):
+            self._cursor.execute(sql.encode(), binary=False)
             while True:
                 if self._has_rows():
                     rows += self._cursor.fetchall()
@@ -262,8 +271,12 @@ class Session:
         """
         status = self.connection.info.transaction_status
         if status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
+            sql_logger.debug("%s", statement.decode())
             try:
-                done = self.connection.pgconn.exec_(statement).status == ExecStatus.COMMAND_OK
+                result = self.connection.pgconn.exec_(statement)
+                done = result.status == ExecStatus.COMMAND_OK
+                state = result.error_field(DiagnosticField.SQLSTATE)
+                self._transaction_timed_out |= state == TRANSACTION_TIMEOUT.encode()
             except psycopg.Error:
                 done = False
             if not done:
@@ -274,20 +287,23 @@ class Session:
             raise IncompleteError("The work was stopped, as another part of it failed.")
 
     @contextmanager
-    def _statement(self) -> Iterator[None]:
+    def _statement(self, sql: str) -> Iterator[None]:
         """The time in which a statement runs, and may be cancelled."""
         try:
             self._executing = True
             self._check_not_interrupted()
             self._cursor.row_factory = tuple_row
+            sql_logger.debug("%s", sql)
             yield
         except UnicodeEncodeError:
             raise UsageError("A name or an expression is not valid UTF-8; retype it.") from None
         except psycopg.Error as error:
             if isinstance(error, psycopg.errors.QueryCanceled):
                 self.shared.seconds_left()
+            if self._transaction_timed_out:
+                raise transaction_timed_out() from None
             explained = translated_error(
-                error, connection_lost=self.connection.closed, standby=self._standby
+                error, sql, connection_lost=self.connection.closed, standby=self._standby
             )
             explained.sqlstate = error.sqlstate
             # The driver's own error may quote a data value.

@@ -11,9 +11,9 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import PipelineStatus, TransactionStatus
 
-from pgsample.errors import ServerError, UsageError
-from pgsample.option_names import option
-from pgsample.postgres.connection.failures import first_line
+from pgsample.errors import UsageError
+from pgsample.passwords import holds_connection_string, may_hold_password
+from pgsample.postgres.connection.login import log_in
 
 if TYPE_CHECKING:
     import sqlalchemy
@@ -27,6 +27,7 @@ Source: TypeAlias = (
 )
 
 CONNECT_TIMEOUT_SECONDS = 10
+_URLS = {"oauth_issuer", "oauth_scope"}  # parameters whose values are URLs
 IN_TRANSACTION = (
     "The connection is inside a transaction; commit or roll back first, "
     "or pass a connection string."
@@ -42,7 +43,7 @@ _MALFORMED = (
 def open_source(source: PlainSource) -> Iterator[tuple[Connection, Connect | None]]:
     """An idle autocommit connection and, unless it is lent, a way to open more like it."""
     if source is None or isinstance(source, str):
-        connect = partial(_connect, _parameters(source or ""))
+        connect = partial(log_in, _parameters(source or ""))
         with closing(connect()) as connection:
             yield connection, connect
     else:
@@ -63,32 +64,40 @@ def _parameters(text: str) -> dict[str, Any]:
     spilled = "@" in database and (is_url or ":" in database)
     if spilled or "://" in database or "@" in host[1:] or re.search(r"[^\d,]", port):
         raise UsageError(_MALFORMED)
+    # So does an empty value, which takes the next pair for its own: dbname= password=x.
+    if any(
+        holds_connection_string(str(given[key]))
+        for key in given.keys() - _URLS
+        if not _is_secret(key)
+    ):
+        raise UsageError(_MALFORMED)
     defaults: dict[str, Any] = {"fallback_application_name": "pgsample"}
     if "PGCONNECT_TIMEOUT" not in os.environ:
         defaults["connect_timeout"] = CONNECT_TIMEOUT_SECONDS
     return defaults | given | {"client_encoding": "UTF8"}
 
 
-def without_secrets(text: str) -> str:
-    """A connection string that means the same but for passwords, and so may be shown."""
-    given = _parameters(text).items() - _parameters("").items()
-    kept = {
-        key: value for key, value in sorted(given) if not re.search("password|secret|scram", key)
-    }
-    only_database = kept.keys() == {"dbname"} and "=" not in kept["dbname"]
-    return str(kept["dbname"]) if only_database else psycopg.conninfo.make_conninfo(**kept)
+def _is_secret(key: str) -> bool:
+    return bool(re.search("password|secret|scram", key))
 
 
-def _connect(parameters: dict[str, Any]) -> Connection:
-    try:
-        return psycopg.connect(autocommit=True, prepare_threshold=None, **parameters)
-    except psycopg.Error as error:
-        cause = first_line(error).removeprefix("connection failed: ")
-        cause = cause.removeprefix("connection is bad: ")
-        raise ServerError(
-            f"Cannot connect to PostgreSQL ({cause}); check {option('source')}, or PGHOST, "
-            "PGPORT, PGUSER and PGDATABASE."
-        ) from None
+def _given(text: str) -> dict[str, Any]:
+    return dict(sorted(_parameters(text).items() - _parameters("").items()))
+
+
+def with_defaults(text: str, **defaults: str) -> str:
+    """The connection string, with those of these parameters that it does not set itself."""
+    return psycopg.conninfo.make_conninfo(**defaults | _given(text))
+
+
+def connection_flags(text: str) -> list[str]:
+    """psql's arguments for the same database, without passwords, and so fit to be shown."""
+    kept = {key: str(value) for key, value in _given(text).items() if not _is_secret(key)}
+    flags = {"host": "-h", "port": "-p", "user": "-U", "dbname": "-d"}
+    is_odd = any(not value or "=" in value or may_hold_password(value) for value in kept.values())
+    if is_odd or kept.keys() - flags.keys():
+        return ["-d", psycopg.conninfo.make_conninfo(**kept)]
+    return [word for key, flag in flags.items() if key in kept for word in (flag, kept[key])]
 
 
 def check_idle(connection: Connection) -> None:

@@ -1,0 +1,45 @@
+"""Text that may hold a password, and so must not be repeated in a message."""
+
+import re
+
+from pgsample.errors import UsageError
+from pgsample.option_names import option
+
+_KEY = r"(?:password|passwd|pass|pwd|secret|scram_\w+_key)\s*="
+# A password's keyword, PostgreSQL's URL, or another URL with a password or a port.
+_PLAINLY = rf"(?i){_KEY}|postgres[\w+]*://|://[^/]*:"
+_IN_PLACE_OF_A_NAME = re.compile(rf"{_PLAINLY}|:.*@", re.DOTALL)
+# SQL may well compare a column named password, or hold a URL as a constant.
+_IN_PLACE_OF_SQL = re.compile(
+    r"\s*(?:[\w+:]+://|[\w+]+:(?!:)[^'\"]*@"
+    rf"|(?!.*\s(?:and|or)\s)(?:\w+\s*=.*[\s;]\w*{_KEY}|{_KEY}.*[\s;](?:host|dbname|user|port)\s*=))",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def holds_connection_string(value: str) -> bool:
+    """Whether a connection parameter's value has swallowed a password or a URL."""
+    return bool(re.search(_PLAINLY, value))
+
+
+def may_hold_password(text: str, *, is_sql: bool = False) -> bool:
+    """Whether text that should be a name, or else SQL, looks like a connection string."""
+    if is_sql:
+        return bool(_IN_PLACE_OF_SQL.match(text))
+    # Quotes are the way to say that it is a name after all.
+    return not re.fullmatch(r'(?i)(?:only )?(?:\w+\.)?"[^"]*"(?:\.\S+)?', text) and bool(
+        _IN_PLACE_OF_A_NAME.search(text)
+    )
+
+
+def refuse_connection_string(text: str, what: str, *, is_sql: bool = False) -> None:
+    """Stop a misplaced connection string before a message, or the server's log, repeats it."""
+    if may_hold_password(text, is_sql=is_sql):
+        raise misplaced(what)
+
+
+def misplaced(what: str) -> UsageError:
+    return UsageError(
+        f"{what} looks like a connection string or a part of one (it is not shown, as it may hold "
+        f"a password); give the whole string as {option('source')}, in quotes."
+    )

@@ -1,0 +1,60 @@
+"""Opening a connection: asking for a password, and saying why it failed."""
+
+import os
+import re
+from collections.abc import Callable
+from typing import Any
+
+import psycopg
+
+from pgsample.errors import ServerError
+from pgsample.option_names import option
+
+_VARIABLES = ("PGHOST", "PGHOSTADDR", "PGPORT", "PGUSER", "PGDATABASE", "PGSERVICE")
+_QUOTED_PARAMETERS = ("host", "hostaddr", "port", "user", "dbname", "service")
+
+_ask: Callable[[str], str] | None = None
+_answers: dict[tuple[Any, ...], str] = {}
+
+
+def ask_for_passwords(ask: Callable[[str], str] | None) -> None:
+    """For the whole process: `ask` gets a user's name. Only the command line calls it."""
+    global _ask
+    _ask = ask
+    _answers.clear()
+
+
+def log_in(parameters: dict[str, Any]) -> psycopg.Connection[Any]:
+    """An autocommit connection. A missing password is asked for once for each server and user."""
+    account = tuple(parameters.get(key) for key in _QUOTED_PARAMETERS if key != "dbname")
+    answer: dict[str, Any] = {"password": _answers[account]} if account in _answers else {}
+    try:
+        return psycopg.connect(autocommit=True, prepare_threshold=None, **parameters | answer)
+    except UnicodeError:
+        raise ServerError(
+            "Cannot connect to PostgreSQL, as the address or the password is not valid text; "
+            f"check {option('source')}."
+        ) from None
+    except psycopg.Error as error:
+        attempt = error.pgconn if error.pgconn and error.pgconn.needs_password else None
+        if not (attempt and _ask) or answer:
+            way_out = (
+                "put the password in ~/.pgpass or PGPASSWORD"
+                if attempt
+                else f"check {option('source')}, or PGHOST, PGPORT, PGUSER and PGDATABASE"
+            )
+            raise ServerError(
+                f"Cannot connect to PostgreSQL ({_cause(error, parameters)}); {way_out}."
+            ) from None
+    _answers[account] = _ask(attempt.user.decode(errors="replace"))
+    return log_in(parameters)
+
+
+def _cause(error: psycopg.Error, parameters: dict[str, Any]) -> str:
+    text = str(error).strip()
+    names = [*map(parameters.get, _QUOTED_PARAMETERS), *map(os.environ.get, _VARIABLES)]
+    # A name with such marks may be a mistyped address, with the password inside.
+    if any(re.search(r"[:;=&?\s]|/.*@", str(name or "")) for name in names):
+        text = re.sub(r"""(?s)["'].*["']""", '"..."', text)
+    line = " ".join(text.partition("\n")[0].split()).rstrip(".")
+    return line.removeprefix("connection failed: ").removeprefix("connection is bad: ")

@@ -1,0 +1,158 @@
+"""Connecting as psql does, and output that suits its terminal."""
+
+import os
+import pty
+import re
+import select
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from tests.command import COMMAND, assert_refused, run
+from tests.fix_server import Cluster
+
+PASSWORD = "open sesame'7"
+
+
+@pytest.fixture(scope="module")
+def shop(bindir):
+    """A database in which `clerk` needs a password."""
+    with Cluster(bindir, start=False) as cluster:
+        cluster.write_file("pg_hba.conf", "local all clerk scram-sha-256\nlocal all all trust\n")
+        cluster.start()
+        with cluster.database() as db:
+            db.execute(f"""
+                CREATE ROLE clerk LOGIN SUPERUSER PASSWORD $${PASSWORD}$$;
+                CREATE TABLE order_lines_of_the_last_financial_year AS
+                SELECT n / 10 AS customer_account_reference FROM generate_series(1, 100000) n;
+                ALTER TABLE order_lines_of_the_last_financial_year
+                ALTER customer_account_reference SET (n_distinct = 5);
+                CREATE TABLE t AS SELECT generate_series(1, 5000) AS n;
+                ALTER DATABASE {db.name} SET default_statistics_target = 1;
+                SET default_statistics_target = 1;
+                ANALYZE""")
+            yield db
+
+
+def flags(db, user=None):
+    info = db.conn.info
+    return ["-h", info.host, "-p", str(info.port), "-U", user or info.user, "-d", db.name]
+
+
+def on_terminal(*arguments, answer=PASSWORD):
+    """The exit status and the screen, with `answer` typed at each prompt."""
+    ours, theirs = pty.openpty()
+    start = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
+    process = subprocess.Popen([sys.executable, "-c", start, *COMMAND, *arguments], stdin=theirs)
+    screen = ""
+    try:
+        while (ready := select.select([ours], [], [], 0.2)[0]) or process.poll() is None:
+            if ready:
+                screen += os.read(ours, 65536).decode(errors="replace")
+                if re.search(r"Password[ \w]*: $", screen):
+                    os.write(ours, f"{answer}\n".encode())
+    finally:
+        process.kill()
+        os.close(ours)
+        os.close(theirs)
+    return process.wait(), screen
+
+
+def test_the_flags_connect_and_the_next_command_works(shop):
+    environment = os.environ | {"PGPASSWORD": PASSWORD}
+    result = run("scan", *flags(shop, "clerk"), "--seed", 1, env=environment)
+    [command] = re.findall(r"^Next: pgsample (.*)", result.stdout, re.M)[:1]
+    assert shlex.split(command)[-8:] == flags(shop, "clerk")
+    assert "customer_account" in run(*shlex.split(command), env=environment).stdout
+
+
+def test_the_connection_string_wins_over_the_flags(shop, tmp_path):
+    result = run("distinct", "t", "-h", tmp_path, "-U", "clerk", "--dbname", shop.dsn)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_h_is_not_help():
+    assert run("scan", "-h").returncode == run("-h").returncode == 2
+    assert "--host" in run("scan", "-?").stdout
+
+
+@pytest.mark.parametrize(
+    ("more", "prompt"), [([], "Password for user clerk: "), (["-W"], "Password: ")]
+)
+def test_a_terminal_is_asked_once(shop, more, prompt):
+    status, screen = on_terminal("scan", *flags(shop, "clerk"), *more, "--seed", "1")
+    assert (status, screen.count("Password"), screen.count(prompt)) == (0, 1, 1), screen
+    assert "Next:" in screen
+    assert "sesame" not in screen
+
+
+def test_a_wrong_or_missing_password(shop):
+    command = ["distinct", "t", *flags(shop, "clerk")]
+    status, screen = on_terminal(*command, answer="wrong")
+    assert (status, screen.count("Password")) == (3, 1)
+    assert "authentication failed" in screen
+    status, screen = on_terminal(*command, "-w")
+    assert (status, screen.count("Password")) == (3, 0)
+    assert_refused(run(*command, stdin=subprocess.DEVNULL), 3, ".pgpass")
+    assert_refused(run(*command, "-W", stdin=subprocess.DEVNULL), 2, "needs a terminal")
+
+
+def test_the_echo_has_every_statement_of_the_server_s_log(shop):
+    logged = {"PGOPTIONS": "-c log_statement=all", "PGPASSWORD": PASSWORD}
+    before = len(shop.cluster.read_bootlog())
+    arguments = ["distinct", "t", *flags(shop, "clerk"), "--echo-queries", "--jobs", 1]
+    result = run(*arguments, env=os.environ | logged)
+    log = shop.cluster.read_bootlog()[before:]
+    statements = re.findall(r"LOG:  (?:statement|execute <unnamed>): (.*)", log)
+    assert len(statements) > 10
+    assert [text for text in statements if text not in result.stderr] == []
+    assert "$1 = 't'" in log
+    assert "$1 = " not in result.stderr
+    assert "SELECT" not in result.stdout
+
+
+def test_completion():
+    request = {"_PGSAMPLE_COMPLETE": "complete_bash", "COMP_CWORD": "2"}
+    result = run(env=os.environ | request | {"COMP_WORDS": "pgsample scan --ho"})
+    assert result.stdout.split() == ["--host"]
+
+
+@pytest.mark.parametrize("command", ["scan", "fix", "report", "compare"])
+def test_tables_fit_80_columns(shop, command):
+    table = "order_lines_of_the_last_financial_year"
+    arguments = [command, table, *flags(shop), "--seed", 1]
+    narrow, wide = (
+        run(*arguments, env=os.environ | {"COLUMNS": width}).stdout for width in ("80", "500")
+    )
+    to_paste = r"pgsample |ALTER |ANALYZE public"
+    too_long = [x for x in narrow.splitlines() if len(x) > 80 and not re.search(to_paste, x)]
+    assert too_long == []
+    figures = [
+        sorted(re.findall(r"\d[\d.,]*[kMx%]?", re.sub(r"[\d.]+\s+s\b", "", text)))
+        for text in (narrow, wide)
+    ]
+    assert figures[0] == figures[1] != []
+
+
+def test_the_output_file_keeps_its_owner_and_mode(shop, tmp_path):
+    target = tmp_path / "out.txt"
+    target.touch(0o640)
+    # Only root can give a file away; others can choose among their groups.
+    owner = (4321, 8765) if os.geteuid() == 0 else (os.getuid(), max(os.getgid(), *os.getgroups()))
+    os.chown(target, *owner)
+    assert run("distinct", "t", *flags(shop), "-o", target).returncode == 0
+    now = target.stat()
+    assert (now.st_uid, now.st_gid, now.st_mode & 0o777, now.st_size > 0) == (*owner, 0o640, True)
+
+
+@pytest.mark.parametrize(
+    "slow", [["-e", "pg_sleep(0.01)::text"], ["--page-rate", 4]], ids=["busy", "idle"]
+)
+def test_a_server_s_timeout_is_named(shop, slow):
+    # Before 17 there is no such setting, and the run ends at our own limit.
+    setting = "-c transaction_timeout=1s" if shop.major >= 17 else ""
+    arguments = ["distinct", "t", *flags(shop), *slow, "--time-limit", 3]
+    result = run(*arguments, env=os.environ | {"PGOPTIONS": setting})
+    assert_refused(result, 3, "transaction_timeout" if setting else "--time-limit")
