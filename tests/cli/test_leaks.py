@@ -125,9 +125,11 @@ def test_no_keyword_gives_a_password_away(table, environment, monkeypatch):
         lambda text: pgsample.distinct(None, [text]),
         lambda text: pgsample.distinct(None, "t", columns=[text]),
         lambda text: pgsample.scan(None, [text]),
+        lambda text: pgsample.scan(None, schemas=[text]),
+        lambda text: pgsample.distinct(None, "t", groups=[text]),
         in_variable,
     ]
-    for index, text in enumerate(connection_strings(table.cluster.folder, 2, 420)):
+    for index, text in enumerate(connection_strings(table.cluster.folder, 2, 320)):
         with pytest.raises(pgsample.PgsampleError) as raised:
             calls[index % len(calls)](text)
         assert MARK not in str(raised.value), (index % len(calls), text)

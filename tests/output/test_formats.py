@@ -144,8 +144,9 @@ def test_a_suggested_command_can_be_pasted_and_holds_no_password(hostile, result
     [line] = re.findall("^Next: (.*)", text, re.MULTILINE)
     script = f"pgsample() {{ printf '%s\\0' \"$@\"; }}; {line}"
     words = subprocess.check_output(["bash", "-c", script]).decode().split("\0")
-    assert words[:3] == ["fix", f"public.{NAME}", "-d"]
-    assert conninfo_to_dict(words[3]) == conninfo_to_dict(hostile.dsn)
+    assert words[:2] + words[2:-1:2] == ["fix", f"public.{NAME}", "-h", "-p", "-U", "-d"]
+    given = conninfo_to_dict(hostile.dsn)
+    assert words[3::2] == [given[key] for key in ("host", "port", "user", "dbname")]
 
 
 def test_every_json_field_is_documented(hostile, results):

@@ -22,7 +22,7 @@ def grid_rows(grid: Grid, width: int | None = None) -> list[list[str]]:
     of their own, and failing that each row becomes a list of its cells.
     """
     rows = [list(map(visible, cells)) for cells in (grid.headers, *(x.cells for x in grid.lines))]
-    names = min([*grid.numeric, len(grid.headers) - 1, 2]) if grid.numeric else 1
+    names = min([*grid.numeric, max(len(grid.headers) - 1, 0), 2])
     if lines := _in_columns(rows, grid.numeric, names, width):
         return lines
     assert width is not None

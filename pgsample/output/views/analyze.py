@@ -55,8 +55,11 @@ def _lists(row: PgStats) -> list[Line]:
         "histogram_bounds": row.histogram_bounds,
     }
     name = row.name + (" (inherited)" if row.inherited else "")
-    return [
-        Line([name, statistic, text[:_LONGEST_LIST] + ("..." if text[_LONGEST_LIST:] else "")])
-        for statistic, text in texts.items()
-        if text
-    ]
+    return [Line([name, statistic, _shortened(text)]) for statistic, text in texts.items() if text]
+
+
+def _shortened(text: str) -> str:
+    """A list's start, cut after a comma: half a number would read as another."""
+    if len(text) <= _LONGEST_LIST:
+        return text
+    return text[: text.rfind(",", 0, _LONGEST_LIST) + 1 or _LONGEST_LIST] + "..."

@@ -64,6 +64,7 @@ def choose_countables(
 def _members(table: Table, group: ColumnNames) -> list[Column]:
     """A group's columns. As text, it is names with commas between, each quoted if need be."""
     if isinstance(group, str):
+        refuse_connection_string(re.sub(r'"[^"]*"', "", group), "A group")
         listed = re.sub(r"^\s*\((.*)\)\s*$", r"\1", group, flags=re.DOTALL)
         group = [name.strip() for name in re.findall(r'(?:"[^"]*"|[^,"])+', listed)]
     members = list(dict.fromkeys(find_column(table, name) for name in as_list(group)))
