@@ -6,6 +6,7 @@ import sys
 from urllib.parse import quote
 
 import pytest
+import sqlalchemy
 
 import pgsample
 from pgsample import cli, option_names
@@ -134,6 +135,13 @@ def test_no_keyword_gives_a_password_away(table, environment, monkeypatch):
             calls[index % len(calls)](text)
         assert MARK not in str(raised.value), (index % len(calls), text)
         assert raised.value.__cause__ is None
+
+
+def test_an_engine_s_mistyped_url_gives_no_password_away(environment):
+    engine = sqlalchemy.create_engine(f"postgresql+psycopg:///db&password={MARK}")
+    with pytest.raises(pgsample.ServerError, match="does not exist") as raised:
+        pgsample.distinct(engine, "t")
+    assert MARK not in str(raised.value)
 
 
 def test_the_refusal_says_where_the_string_belongs(tmp_path):

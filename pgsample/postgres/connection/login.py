@@ -44,13 +44,14 @@ def log_in(parameters: dict[str, Any]) -> psycopg.Connection[Any]:
                 else f"check {option('source')}, or PGHOST, PGPORT, PGUSER and PGDATABASE"
             )
             raise ServerError(
-                f"Cannot connect to PostgreSQL ({_cause(error, parameters)}); {way_out}."
+                f"Cannot connect to PostgreSQL ({failure_cause(error, parameters)}); {way_out}."
             ) from None
     _answers[account] = _ask(attempt.user.decode(errors="replace"))
     return log_in(parameters)
 
 
-def _cause(error: psycopg.Error, parameters: dict[str, Any]) -> str:
+def failure_cause(error: BaseException, parameters: dict[str, Any]) -> str:
+    """Why a connection with these parameters failed, in one line."""
     text = str(error).strip()
     names = [*map(parameters.get, _QUOTED_PARAMETERS), *map(os.environ.get, _VARIABLES)]
     # A name with such marks may be a mistyped address, with the password inside.

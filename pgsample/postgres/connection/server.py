@@ -12,6 +12,7 @@ import psycopg
 
 from pgsample import defaults
 from pgsample.errors import ServerError
+from pgsample.passwords import refuse_connection_string
 from pgsample.postgres import NEWEST_MAJOR, OLDEST_MAJOR
 from pgsample.postgres.connection.limits import Limits, SharedLimits
 from pgsample.postgres.connection.names import SchemaMap, TableName, check_translatable
@@ -127,6 +128,9 @@ class Server:
 @contextmanager
 def connect(source: Source, limits: Limits, tables: Sequence[TableName] = ()) -> Iterator[Server]:
     """`tables` are as the caller named them: a SQLAlchemy source has a say in where they are."""
+    for table in tables:
+        if isinstance(table, str):
+            refuse_connection_string(table, "A table's or schema's name")
     with (
         _unwrapped(source, tables) as (plain, schema_map),
         open_source(plain) as (connection, reconnect),

@@ -14,6 +14,7 @@ from sqlalchemy.dialects.postgresql.psycopg import dialect as psycopg_dialect
 
 from pgsample.errors import PgsampleError, ServerError, UsageError
 from pgsample.option_names import option
+from pgsample.postgres.connection.login import failure_cause
 from pgsample.postgres.connection.names import SchemaMap, TableName, table_of
 from pgsample.postgres.connection.sources import (
     IN_TRANSACTION,
@@ -137,7 +138,9 @@ def _checked_out(engine: sqlalchemy.Engine) -> sqlalchemy.Connection:
         # A creator or a listener can raise anything, and its text may hold a password.
         failure = getattr(error, "orig", error)
         is_plain = isinstance(failure, psycopg.OperationalError)
-        cause = str(failure).partition("\n")[0] if is_plain else type(failure).__name__
+        address = engine.url.translate_connect_args(username="user", database="dbname")
+        parameters = {**address, **engine.url.query}
+        cause = failure_cause(failure, parameters) if is_plain else type(failure).__name__
         raise ServerError(
             f"The Engine cannot connect ({cause}); check its URL and arguments."
         ) from None
