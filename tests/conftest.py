@@ -1,5 +1,6 @@
 """Command-line options, and the fixtures that give a test a real server."""
 
+import os
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -40,6 +41,9 @@ def pytest_configure(config):
     environment = ExitStack()
     environment.enter_context(hidden_libpq_variables())
     config.add_cleanup(environment.close)
+    # Tables are fitted to COLUMNS, which readline exports without telling os.environ.
+    os.environ.pop("COLUMNS", None)
+    os.unsetenv("COLUMNS")
 
 
 @pytest.hookimpl(tryfirst=True)
