@@ -52,7 +52,7 @@ class Sampler(ABC):
     def _upgrade(self, version: int) -> None:
         """Convert the attributes of an older format."""
         if version < 3:
-            self._absorbed = np.unique(np.array(getattr(self, "_absorbed", ()), np.uint64))
+            self._absorbed = np.unique(np.array(self._absorbed, np.uint64))
 
     def _reading_rng(self) -> np.random.Generator:
         """Random numbers that stay the same until the sampler changes, as its sample should."""

@@ -13,6 +13,7 @@ import numpy as np
 from pgsample.errors import UsageError
 
 VERSION = 3
+FIRST_RELEASED = 2
 
 
 def reduce(sampler: object) -> tuple[Any, ...]:
@@ -31,6 +32,11 @@ def restore(name: str | type, version: int, attributes: dict[str, tuple[Any, ...
         raise UsageError(
             f"This sampler was saved in format {version} by a later pgsample, and this one reads "
             f"up to format {VERSION}. Upgrade pgsample to open it."
+        )
+    if version < FIRST_RELEASED:
+        raise UsageError(
+            f"This sampler was saved in format {version}, which no release of pgsample wrote or "
+            "reads. Sample its items again."
         )
     kind = getattr(import_module("pgsample.sampling"), name) if isinstance(name, str) else name
     sampler = object.__new__(kind)

@@ -47,8 +47,9 @@ def test_pickles_name_one_function_and_no_class():
     assert names == {"pgsample.sampling.state restore"}
 
 
-@pytest.mark.parametrize("path", [STATES / f"format_{n + 1}.pickle" for n in range(state.VERSION)])
-def test_stored_states_open_and_go_on(path):
+@pytest.mark.parametrize("version", range(state.FIRST_RELEASED, state.VERSION + 1))
+def test_stored_states_open_and_go_on(version):
+    path = STATES / f"format_{version}.pickle"
     samplers, samples, (site, *coordinators) = pickle.loads(path.read_bytes())
     fresh = {type(example): example for example in examples() + protocol_examples()}
     for restored in (*samplers, site, *coordinators):
@@ -65,6 +66,11 @@ def test_stored_states_open_and_go_on(path):
 def test_a_later_format_is_refused():
     with pytest.raises(ValueError, match="Upgrade pgsample"):
         state.restore("Reservoir", state.VERSION + 1, {})
+
+
+def test_a_format_that_was_never_released_is_refused():
+    with pytest.raises(ValueError, match="format 1, which no release"):
+        state.restore("Reservoir", 1, {})
 
 
 def test_an_older_state_keeps_its_merged_parts():
