@@ -157,7 +157,7 @@ def scan(
     if not all(isinstance(schema, str) for schema in in_schemas):
         raise UsageError(f"{option('schemas')} must be names or patterns, not {schemas!r}.")
     statements = None if queries is None else statements_of(queries)
-    named = [*wanted, *unwanted, *(f"{schema}.*" for schema in in_schemas)]
+    named = [*wanted, *(f"{schema}.*" for schema in in_schemas)]
     with connect(source, Limits(**limits), named) as server:
         wanted, unwanted = patterns_of(server, wanted), patterns_of(server, unwanted)
         everything = list_tables(server)

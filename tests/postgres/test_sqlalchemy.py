@@ -285,6 +285,17 @@ def test_a_session_leads_to_the_tables_bind(shops, key):
     assert not session.in_transaction()
 
 
+def test_an_excluded_table_does_not_choose_the_database(shops):
+    session = orm.Session(shops.engine(), binds={Order: shops.engine(db=shops.elsewhere)})
+    with pytest.raises(pgsample.UsageError, match="one database"):
+        pgsample.scan(session, exclude=Order, dry_run=True)
+    planned = pgsample.scan(session, Order, exclude="old_*", dry_run=True)
+    assert planned.database == shops.elsewhere.name
+    translated = shops.engine(execution_options={"schema_translate_map": {"any": "tenant"}})
+    with pytest.raises(pgsample.UsageError, match="either of two tables"):
+        pgsample.scan(translated, exclude="any.orders", dry_run=True)
+
+
 def test_a_session_that_is_busy_or_unbound_is_refused(shops):
     shops.check_refused("one database", orm.Session())
     with orm.Session(shops.engine()) as session:

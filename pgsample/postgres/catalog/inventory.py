@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from pgsample.errors import IncompleteError, NotFoundError, UsageError
 from pgsample.option_names import option
-from pgsample.postgres.connection.names import TableName, table_name
+from pgsample.postgres.connection.names import TableName, check_translatable, table_name
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.connection.session import packaged_query
 from pgsample.postgres.quoting import identifier
@@ -70,6 +70,8 @@ def list_overrides(server: Server, tables: Sequence[CatalogTable]) -> list[Overr
 
 def patterns_of(server: Server, tables: Sequence[TableName]) -> list[str]:
     """Text is a pattern already. An object is one table, and must not match in other schemas."""
+    for table in tables:
+        check_translatable(table, server.schema_map)
     patterns = [table_name(table, server.schema_map) for table in tables]
     if all(isinstance(table, str) for table in tables):
         return patterns
