@@ -201,6 +201,12 @@ def test_in_a_scan_an_object_is_one_table(shops):
         scanned(shops.engine(), Order)
 
 
+def test_a_table_in_a_forbidden_schema_can_be_excluded(shops):
+    engine = shops.engine(connect_args={"options": "-c role=pg_monitor"})
+    planned = pgsample.scan(engine, "orders", exclude=orders_in("tenant"), dry_run=True)
+    assert {each.table for each in planned.tables if "orders" in each.table} == {"public.orders"}
+
+
 def customized_engine(shops, driver, way):
     """An Engine that leads to another table than its URL does, and that table's place."""
     if way == "creator":

@@ -7,5 +7,8 @@ SELECT given, parts[pg_catalog.cardinality(parts)] AS name,
 FROM pg_catalog.unnest($1::pg_catalog.text[]) AS given
 CROSS JOIN pg_catalog.parse_ident(given) AS parts
 LEFT JOIN pg_catalog.pg_class c
-       ON c.oid OPERATOR(pg_catalog.=) pg_catalog.to_regclass(given)::pg_catalog.oid
+       ON c.oid OPERATOR(pg_catalog.=)
+          -- A look-up in a schema that the role may not use is an error.
+          CASE WHEN pg_catalog.cardinality(parts) OPERATOR(pg_catalog.=) 1
+               THEN pg_catalog.to_regclass(given)::pg_catalog.oid END
 LEFT JOIN pg_catalog.pg_namespace n ON n.oid OPERATOR(pg_catalog.=) c.relnamespace
