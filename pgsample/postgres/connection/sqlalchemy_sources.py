@@ -168,7 +168,8 @@ def _driver_connection(connection: sqlalchemy.Connection) -> Connection:
         raise _not_a_source(driver)
     check_idle(driver)
     events = connection.dispatch
-    if events.begin or events.before_execute or events.before_cursor_execute:
+    in_dialect = connection.dialect.dispatch.do_execute
+    if events.begin or events.before_execute or events.before_cursor_execute or in_dialect:
         _check_listeners(connection, driver)
     return driver
 
