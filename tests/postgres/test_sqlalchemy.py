@@ -333,6 +333,13 @@ def test_a_read_only_source_is_not_written_through(shops):
         assert pgsample.fix(source, Order).statements
 
 
+def test_a_read_only_session_on_a_connection_is_not_written_through(shops):
+    with shops.engine().connect() as connection:
+        session = orm.Session(connection, execution_options={"postgresql_readonly": True})
+        shops.check_refused("read-only", session)
+        shops.check_leads_to("public", connection)
+
+
 def test_what_is_not_a_whole_table_is_refused(shops):
     engine = shops.engine()
     shops.check_refused("single-table inheritance", engine, Gift)

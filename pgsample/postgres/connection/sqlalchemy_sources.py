@@ -51,10 +51,21 @@ def unwrapped(
         if isinstance(source, sqlalchemy.Engine):
             source = stack.enter_context(_checked_out(source))
             _check_fresh(source)
-            if read_only := session_options.get("postgresql_readonly"):
-                source.execution_options(postgresql_readonly=read_only)
+        driver = _driver_connection(source)
+        if session_options.get("postgresql_readonly"):
+            stack.enter_context(_read_only(driver))
         options = {**source.get_execution_options(), **session_options}
-        yield _driver_connection(source), _schema_map(options, source.dialect)
+        yield driver, _schema_map(options, source.dialect)
+
+
+@contextmanager
+def _read_only(driver: Connection) -> Iterator[None]:
+    lent_as, driver.read_only = driver.read_only, True
+    try:
+        yield
+    finally:
+        if driver.info.transaction_status == TransactionStatus.IDLE:
+            driver.read_only = lent_as
 
 
 def _not_a_source(source: object) -> UsageError:
