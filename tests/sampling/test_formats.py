@@ -41,6 +41,11 @@ def test_text_that_looks_binary_is_read(data):
     assert b"".join(sample_lines(io.BytesIO(data), 9)) == data
 
 
+@pytest.mark.parametrize("data", [b"ORCID\0b\0", b"FEA1\0"])
+def test_a_nul_that_ends_a_line_is_no_part_of_a_signature(data):
+    assert b"".join(sample_lines(io.BytesIO(data), 9, terminator=b"\0")) == data
+
+
 @pytest.mark.parametrize("name", ["a.jsonl", "a.NDJSON", "a.jsonl.gz", "a.log"])
 @pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf", b"\n"])
 def test_json_lines_have_no_header(tmp_path, name, mark):

@@ -29,6 +29,8 @@ _MOST_CONTROLS, _STRAY_CONTROLS = 0.02, 3
 
 def binary_fault(start: bytes, separator: bytes) -> str | None:
     """What a file with these first bytes is and the way out, or None if it is text."""
+    if separator == b"\0":  # a name and its NUL must not pass for a signature
+        start = start.replace(separator, b" ")
     for signature, (kind, way_out) in _FORMATS.items():
         if re.match(signature, start):
             return f"{kind}; {way_out}"
