@@ -77,9 +77,9 @@ def sample(items: Any, k: int, weights: Any = None, rng: Seed = None, *, strata:
         strata, sampler = matched("strata", strata, items), Stratified(k, rng=rng)
         if batch is None:
             sampler.extend(items, strata)
-            return sampler.sample
+            return _shuffled_within(sampler, rng)
         sampler.extend(range(len(batch)), map(strata, batch) if callable(strata) else strata)
-        offsets = np.array(sampler.sample, np.int64)
+        offsets = np.array(_shuffled_within(sampler, rng), np.int64)
     elif batch is None:
         return _from_iterable(items, k, weights, rng)
     else:
@@ -89,6 +89,14 @@ def sample(items: Any, k: int, weights: Any = None, rng: Seed = None, *, strata:
     if isinstance(items, np.ndarray):
         return items[offsets]
     return items.iloc[offsets] if is_pandas(items) else batch.take(offsets)
+
+
+def _shuffled_within(sampler: Stratified, rng: np.random.Generator) -> list[Any]:
+    """A reservoir's order is not random, so its first items would be no sample."""
+    samples = sampler.samples.values()
+    for items in samples:
+        rng.shuffle(items)
+    return [item for items in samples for item in items]
 
 
 def _from_iterable(items: Any, k: int, weights: Any, rng: np.random.Generator) -> list[Any]:

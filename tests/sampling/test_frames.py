@@ -49,6 +49,14 @@ def test_one_call_on_other_items():
         sample(ORDERS, 1, "size", strata="shop")
 
 
+@pytest.mark.parametrize("form", [list, iter])
+def test_the_first_items_of_a_stratum_are_a_sample(form):
+    def sampler(items, k, rng):
+        return sample(form(range(4)), 3, strata=[0] * 4, rng=rng)[:k]
+
+    assert joint_test(sampler, 4, 2, runs=300, rng=0).passed
+
+
 @pytest.mark.parametrize("rows", [100, 9001])
 def test_chunks_merges_and_copies_keep_index_and_types(rows):
     one, other = Stratified(2, rng=0), Stratified(2, rng=1)
