@@ -57,6 +57,14 @@ def test_the_first_items_of_a_stratum_are_a_sample(form):
     assert joint_test(sampler, 4, 2, runs=300, rng=0).passed
 
 
+def test_large_integers_survive_a_chunk_of_floats():
+    sampler = Stratified(2)
+    for key in (2**60 + 1, 0.5):
+        sampler.extend(pd.DataFrame({"key": [key], "small": [key % 2]}), [key])
+    assert sampler.sample.key.tolist() == [2**60 + 1, 0.5]
+    assert sampler.sample.small.dtype == float
+
+
 @pytest.mark.parametrize("rows", [100, 9001])
 def test_chunks_merges_and_copies_keep_index_and_types(rows):
     one, other = Stratified(2, rng=0), Stratified(2, rng=1)
