@@ -28,6 +28,13 @@ def as_list(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
+def schema_patterns(schemas: object) -> list[str]:
+    patterns = as_list(schemas)
+    if not all(isinstance(pattern, str) for pattern in patterns):
+        raise UsageError(f"{option('schemas')} must be names or patterns, not {schemas!r}.")
+    return patterns
+
+
 def choose_seed(seed: int | None) -> int:
     """The given seed or a fresh one, which the result records so that the run can be repeated."""
     return (

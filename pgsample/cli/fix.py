@@ -13,8 +13,12 @@ from pgsample.cli.options import flag, with_flags
 from pgsample.cli.watch import tell
 from pgsample.errors import UsageError
 
-Table = Annotated[
-    str | None, Argument(metavar="[TABLE]", help="With its partitions. Default: every table.")
+Tables = Annotated[
+    list[str] | None,
+    Argument(
+        metavar="[TABLE]...",
+        help="Names, or patterns as 'sales.*', with their partitions. Default: every table.",
+    ),
 ]
 QueryOption = Annotated[
     Path | None,
@@ -41,6 +45,8 @@ RevisionOption = Annotated[
     "truth",
     "pages",
     "seed",
+    "schemas",
+    "exclude",
     remedy=flag(
         defaults.RemedyChoice,
         "auto",
@@ -75,7 +81,7 @@ RevisionOption = Annotated[
     ),
 )
 def fix(
-    table: Table = None,
+    tables: Tables = None,
     dsn: options.DsnOption = None,
     query: QueryOption = None,
     undo_file: UndoOption = None,
@@ -93,7 +99,7 @@ def fix(
         raise UsageError("-o, --undo-file and --query must be different files; rename one.")
 
     def work() -> object:
-        result = pgsample.fix(dsn, table, queries=query, undo_file=undo_file, **keywords)
+        result = pgsample.fix(dsn, tables or None, queries=query, undo_file=undo_file, **keywords)
         if result.applied and result.statements:
             # Said at once: the output may yet fail, or be in a format with no room for it.
             tell(f"The fix is applied; {result.undo_file} undoes it.")

@@ -76,6 +76,12 @@ _SHARED: dict[str, Flag] = {
         metavar="A,B",
         help="Count combinations of columns. Repeatable.",
     ),
+    "schemas": flag(
+        list[str] | None, None, "--schema", "-n", metavar="PATTERN", help="This schema. Repeatable."
+    ),
+    "exclude": flag(
+        list[str] | None, None, metavar="PATTERN", help="Not these tables. Repeatable."
+    ),
     "target": _number(
         int | None, None, "Stands in for default_statistics_target; a column's own wins."
     ),

@@ -21,10 +21,8 @@ Patterns = Annotated[
     "target",
     "truth",
     "seed",
-    schemas=flag(
-        list[str] | None, None, "--schema", "-n", metavar="PATTERN", help="This schema. Repeatable."
-    ),
-    exclude=flag(list[str] | None, None, metavar="PATTERN", help="Not these tables. Repeatable."),
+    "schemas",
+    "exclude",
     queries=flag(
         Path | None, None, "--query", metavar="FILE", help="Rank for these queries. They never run."
     ),

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Unpack, get_args
 
 from pgsample import defaults
-from pgsample.arguments import as_list, positive_number
+from pgsample.arguments import as_list, positive_number, schema_patterns
 from pgsample.diagnosis.columns.judged_columns import named_columns
 from pgsample.diagnosis.database.overrides import OverrideProblem
 from pgsample.diagnosis.database.results import TableCheck
 from pgsample.diagnosis.database.workload import Workload, WorkloadSummary, read_workload
+from pgsample.diagnosis.fixes.chosen_tables import choose_tables, is_one_name
 from pgsample.diagnosis.fixes.corrections import (
     DELIBERATE_REASONS,
     Correction,
@@ -30,18 +31,17 @@ from pgsample.diagnosis.measuring.trials import Trials
 from pgsample.diagnosis.settings import Settings
 from pgsample.errors import UsageError
 from pgsample.option_names import option
-from pgsample.postgres.catalog.inventory import list_tables, users_tables
+from pgsample.postgres.catalog.inventory import list_tables, patterns_of
 from pgsample.postgres.catalog.selection import ColumnNames
 from pgsample.postgres.connection.limits import MAX_SECONDS, LimitOptions, Limits
 from pgsample.postgres.connection.names import (
     TableName,
-    check_whole_database,
     column_names,
     group_names,
+    table_name,
 )
 from pgsample.postgres.connection.server import connect
 from pgsample.postgres.connection.sources import Source
-from pgsample.postgres.heap.opening import read_table
 from pgsample.postgres.maintenance.applying import (
     check_may_change,
     fits_one_transaction,
@@ -61,7 +61,10 @@ class Fix:
     Attributes
     ----------
     database : the database's name
-    table : the table's name; None for a whole database
+    table : the table's name, if just one was named
+    tables : the names and patterns that were given
+    schemas : the schemas that were given
+    exclude : the patterns of the tables that are not to be changed
     narrowed : whether columns were named
     columns : their names
     groups : the groups of columns that were named
@@ -102,6 +105,9 @@ class Fix:
 
     database: str
     table: str | None
+    tables: tuple[str, ...]
+    schemas: tuple[str, ...]
+    exclude: tuple[str, ...]
     narrowed: bool
     columns: tuple[str, ...]
     groups: tuple[str, ...]
@@ -150,8 +156,10 @@ class Fix:
 
 def fix(
     source: Source,
-    table: "TableName | None" = None,
+    table: "Iterable[TableName] | TableName | None" = None,
     *,
+    schemas: Iterable[str] | str | None = (),
+    exclude: "Iterable[TableName] | TableName | None" = (),
     columns: ColumnNames = None,
     groups: Iterable[ColumnNames] | None = (),
     remedy: defaults.RemedyChoice = "auto",
@@ -171,7 +179,10 @@ def fix(
     pages: int = defaults.PAGES,
     **limits: Unpack[LimitOptions],
 ) -> Fix:
-    """Work out the cure for each faulty column of a table and its partitions, or of a database.
+    """Work out the cure for each faulty column of tables and their partitions, or of a database.
+
+    `table` takes names, each found as SQL would find it, and psql patterns with * or ?. `schemas`
+    and `exclude` are as in `scan`.
 
     Each gets the cheapest remedy that improves the planner's estimates nearly as much as any, and
     spoils none. `remedy="override"` writes the real count instead, whatever that does to look-ups.
@@ -187,30 +198,35 @@ def fix(
     keeps only corrections that are shown to slow none; a trial lasts `trial_seconds` at most, and a
     query `query_seconds`.
     """
-    settings, columns = Settings.validated(seed, truth, pages, target), column_names(table, columns)
-    groups, runs = group_names(table, groups), apply or trial
-    _check_request(table, columns or groups, remedy, form, apply, trial)
+    settings, runs = Settings.validated(seed, truth, pages, target), apply or trial
+    given, unwanted, in_schemas = as_list(table), as_list(exclude), schema_patterns(schemas)
+    if table is not None and not (given or in_schemas):
+        raise UsageError(f"{option('table')} is empty; to fix every table, leave it out.")
+    only = given[0] if is_one_name(given, in_schemas) else None
+    columns, groups = column_names(only, columns), group_names(only, groups)
+    _check_request(only, columns or groups, remedy, form, apply, trial)
     _check_measure(measure, runs, queries, trial_seconds, query_seconds)
     statements = None if queries is None else statements_of(queries)
-    with connect(source, Limits(**limits), [] if table is None else [table]) as server:
-        if table is None:
-            check_whole_database(server.schema_map)
-        named = None if table is None else read_table(server, table, lambda reader: reader.table)
-        names = [c.name for c in named_columns(named, columns)] if named else []
+    mentioned = [*given, *unwanted, *(f"{schema}.*" for schema in in_schemas)]
+    with connect(source, Limits(**limits), mentioned) as server:
+        unwanted = patterns_of(server, unwanted)
+        chosen = choose_tables(server, given, in_schemas, unwanted)
+        named = chosen.named
+        names = [c.name for c in named_columns(named[0], columns)] if columns else []
         if named and runs:
-            check_may_change(server, [named])
-        tables = list_tables(server, named.oid if named else None)
+            check_may_change(server, named)
+        tables = list(chosen.inheritance.by_oid.values())
         # The values for a query's parameters may come from any table.
-        known = list_tables(server) if named and statements else tables
+        known = list_tables(server) if chosen.only_name and statements else tables
         used = read_workload(server, known, statements, use_pg_stat_statements=workload)
         cases = cases_of(server, statements, used, settings.seed) if statements and runs else []
         bench = QueryBench(server, cases, query_seconds)
         trials = Trials(server, bench, trial_seconds) if measure else None
         policy = Policy(names, remedy, replace_overrides)
-        request = Request(named, form, policy, settings, groups, used)
-        found = propose(server, request, tables if named else users_tables(tables))
+        request = Request(chosen, form, policy, settings, groups, used)
+        found = propose(server, request)
         changed = found.changed_tables()
-        atomic = fits_one_transaction([*changed, named] if named else changed)
+        atomic = fits_one_transaction([*changed, *named])
         undo, run = Undo(server, found, undo_file, apply, atomic), FixRun()
         if changed and runs:
             run = run_proposal(server, found, request, bench, undo, commit=apply, trials=trials)
@@ -219,6 +235,9 @@ def fix(
         is_proved = not measure or (bench.is_proved(run.plans) and all_compared(run.setbacks))
         return Fix(
             database=server.session.connection.info.dbname,
+            tables=tuple(table_name(each, server.schema_map) for each in given),
+            schemas=tuple(in_schemas),
+            exclude=tuple(unwanted),
             narrowed=bool(names),
             columns=tuple(names),
             groups=tuple(g if isinstance(g, str) else ",".join(as_list(g)) for g in groups),

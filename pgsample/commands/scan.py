@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Unpack
 
 from pgsample import defaults
-from pgsample.arguments import as_list
+from pgsample.arguments import as_list, schema_patterns
 from pgsample.diagnosis.columns.column_model import ModelledColumn, judged_count
 from pgsample.diagnosis.columns.judged_columns import PassedOver, passed_over_in
 from pgsample.diagnosis.columns.pictures import MOST_PICTURED, Pictures, pictures_of
@@ -17,6 +17,7 @@ from pgsample.diagnosis.database.overrides import (
     problems_in_catalog,
 )
 from pgsample.diagnosis.database.page_budget import first_look_pages
+from pgsample.diagnosis.database.partition_recipe import lacks_of_empty_partitions
 from pgsample.diagnosis.database.results import (
     TableCheck,
     TableResult,
@@ -27,15 +28,12 @@ from pgsample.diagnosis.database.statistics_sets import statistics_sets
 from pgsample.diagnosis.database.table_scan import ScanMethod
 from pgsample.diagnosis.database.workload import Workload, WorkloadSummary, read_workload
 from pgsample.diagnosis.settings import Settings
-from pgsample.errors import UsageError
 from pgsample.estimation.verdict import factor_outside, rules_out_fault
-from pgsample.option_names import option
 from pgsample.postgres.catalog.inheritance import Inheritance
 from pgsample.postgres.catalog.inventory import (
     CatalogTable,
     list_overrides,
     list_tables,
-    matching,
     patterns_of,
     select_tables,
 )
@@ -153,9 +151,7 @@ def scan(
     """
     given = Settings.validated(seed, truth, pages, target)
     wanted, unwanted = as_list(tables), as_list(exclude)
-    in_schemas = as_list(schemas)
-    if not all(isinstance(schema, str) for schema in in_schemas):
-        raise UsageError(f"{option('schemas')} must be names or patterns, not {schemas!r}.")
+    in_schemas = schema_patterns(schemas)
     statements = None if queries is None else statements_of(queries)
     named = [*wanted, *(f"{schema}.*" for schema in in_schemas)]
     with connect(source, Limits(**limits), named) as server:
@@ -184,17 +180,18 @@ def scan(
             return planned
         if announce:
             announce(planned)
+        lacks = list(lacks_of_empty_partitions(server, inheritance, chosen))
         server.make_way_if_busy()
         results = scan_tables(server, unread, method, budget=given.pages)
 
     names = {table.display_name for table in chosen}
 
     def judge(results: Sequence[TableResult]) -> Scan:
-        with_rows = {result.statistics_set.table for result in results if result.columns}
         problems = [p for r in results for column in r.columns if (p := problem_in_data(column))]
         problems += [
-            p for p in problems_in_catalog(inheritance, overrides, with_rows) if p.table in names
+            p for p in problems_in_catalog(inheritance, overrides, results) if p.table in names
         ]
+        problems += [lack.problem() for lack in lacks]
         return replace(judged_scan(planned, results, method, used), overrides=tuple(problems))
 
     return judge_past_odd_tables(results, judge)
@@ -252,9 +249,7 @@ def _choose(
     schemas: Sequence[str],
     exclude: Sequence[str],
 ) -> list[CatalogTable]:
-    unwanted = set(
-        inheritance.with_descendants(t for text in exclude for t in matching(tables, text))
-    )
+    unwanted = inheritance.matching_trees(exclude)
     wanted = inheritance.with_descendants(select_tables(tables, patterns, schemas))
     return [table for table in wanted if table not in unwanted]
 

@@ -245,13 +245,14 @@ def test_overrides_are_audited_and_partitions_reported_together(db):
            ALTER TABLE p0 ALTER key SET (n_distinct = -0.05);
            ALTER TABLE p1 ALTER key SET (n_distinct = -0.05);
            ANALYZE p;
-           ALTER TABLE p2 ALTER key SET (n_distinct = -0.05)"""
+           ALTER TABLE p2 ALTER key SET (n_distinct = -0.05);
+           CREATE TABLE p4 PARTITION OF p DEFAULT"""
     )
     scan = pgsample.scan(db.dsn, "p", seed=1)
     assert {(o.table, o.problem) for o in scan.overrides} == {
         ("public.p", "wrong_option"),
         ("public.p2", "not_analyzed"),
-        ("public.p3", "missing_on_partition"),
+        ("public.p4", "missing_on_partition"),
     }
     [finding] = scan.findings
     assert (finding.table, finding.inherited) == ("public.p", True)

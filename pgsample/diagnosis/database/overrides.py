@@ -1,13 +1,13 @@
 """What is amiss with the n_distinct options that a database already has."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from pgsample.diagnosis.columns.column_model import ModelledColumn
 from pgsample.diagnosis.columns.column_sample import CountedColumn
 from pgsample.diagnosis.columns.diagnosis import diagnose_figure, full_report
+from pgsample.diagnosis.database.results import TableResult
 from pgsample.estimation.verdict import in_effect
 from pgsample.postgres.catalog.inheritance import Inheritance
 from pgsample.postgres.catalog.inventory import CatalogTable, Override
@@ -28,7 +28,7 @@ class OverrideProblem:
     table : the table's name, as SQL would write it
     column : the column's name
     problem : "drifted", "not_unique", "not_analyzed", "wrong_option" or "missing_on_partition"
-    option : "n_distinct" or "n_distinct_inherited"
+    option : "n_distinct", "n_distinct_inherited", or "statistics" for a partition's missing target
     value : the option's value; for "missing_on_partition", the newest sibling's
     """
 
@@ -54,16 +54,16 @@ def problem_in_data(column: CountedColumn) -> OverrideProblem | None:
 
 
 def problems_in_catalog(
-    inheritance: Inheritance, overrides: Sequence[Override], with_rows: Collection[CatalogTable]
+    inheritance: Inheritance, overrides: Sequence[Override], results: Iterable[TableResult]
 ) -> Iterator[OverrideProblem]:
-    """The problems that need no count. `with_rows` are the tables that were read and had rows."""
+    """The problems that need no count. `results` tell which tables have rows to analyze."""
+    with_rows = {(r.statistics_set.table, r.statistics_set.inherited) for r in results if r.columns}
 
     def found(table: CatalogTable, override: Override, problem: Problem) -> OverrideProblem:
         option = option_name(override.inherited)
         return OverrideProblem(table.display_name, override.column, problem, option, override.value)
 
     present = {(override.table, override.column, override.inherited) for override in overrides}
-    among_siblings: dict[tuple[int, str], list[Override]] = defaultdict(list)
     for override in overrides:
         table = inheritance.by_oid[override.table]
         is_parent = table.partitioned or bool(inheritance.children[table.oid])
@@ -71,17 +71,9 @@ def problems_in_catalog(
             if (override.table, override.column, not override.inherited) not in present:
                 yield found(table, override, "wrong_option")
             continue
-        if table in with_rows and not in_effect(override.value, override.stored):
+        can_be_stored = override.is_analyzed and (table, override.inherited) in with_rows
+        if can_be_stored and not in_effect(override.value, override.stored):
             yield found(table, override, "not_analyzed")
-        if table.parents and not is_parent:
-            among_siblings[table.parents[0], override.column].append(override)
-    for (parent, _), held in among_siblings.items():
-        newest = max(held, key=lambda override: override.table)
-        leaves = [leaf for leaf in inheritance.children[parent] if not leaf.partitioned]
-        # One odd partition's override is no pattern for the others to follow.
-        if 2 * len(held) > sum(leaf.oid <= newest.table for leaf in leaves):
-            later = (leaf for leaf in leaves if leaf.oid > newest.table)
-            yield from (found(leaf, newest, "missing_on_partition") for leaf in later)
 
 
 def _has_drifted(column: CountedColumn, override: float) -> bool:

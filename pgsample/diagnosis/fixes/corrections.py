@@ -16,6 +16,7 @@ DeclineReason = Literal[
     "no_target_suffices",
     "target_zero",
     "harms_others",
+    "excluded",
     "turned_out_harmful",
     "slows_a_query",
     "not_measured",

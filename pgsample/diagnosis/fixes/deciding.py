@@ -10,10 +10,10 @@ from pgsample.diagnosis.columns.column_model import ModelledColumn
 from pgsample.diagnosis.columns.judged_columns import JudgedColumn, choose_judged_columns
 from pgsample.diagnosis.database.database_scan import scan_tables
 from pgsample.diagnosis.database.results import TableResult, unread_results
-from pgsample.diagnosis.database.statistics_sets import statistics_sets
 from pgsample.diagnosis.database.table_scan import ScanMethod
 from pgsample.diagnosis.database.workload import Workload, WorkloadSummary
-from pgsample.diagnosis.fixes.idle_options import mend_idle_options
+from pgsample.diagnosis.fixes.chosen_tables import ChosenTables
+from pgsample.diagnosis.fixes.idle_options import mend_idle_options, store_waiting_overrides
 from pgsample.diagnosis.fixes.override_form import write_overrides
 from pgsample.diagnosis.fixes.proposal import Proposal
 from pgsample.diagnosis.fixes.reanalysis import (
@@ -33,10 +33,7 @@ from pgsample.diagnosis.fixes.remedies import (
 )
 from pgsample.diagnosis.settings import Settings
 from pgsample.estimation.verdict import FAULT_FACTOR, rules_out_fault
-from pgsample.postgres.catalog.inheritance import Inheritance
-from pgsample.postgres.catalog.inventory import CatalogTable
 from pgsample.postgres.catalog.selection import ColumnNames
-from pgsample.postgres.catalog.tables import Table
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.heap.reader import Reader
 
@@ -50,7 +47,7 @@ _AIM_RATIO_FOR_LARGER_SAMPLES = 1.02
 class Request:
     """What a fix was asked for."""
 
-    table: Table | None  # None for the whole database
+    tables: ChosenTables
     form: defaults.Form
     policy: Policy
     settings: Settings
@@ -58,29 +55,26 @@ class Request:
     workload: Workload = field(default_factory=lambda: Workload(WorkloadSummary()))
 
 
-def propose(server: Server, request: Request, tables: Sequence[CatalogTable]) -> Proposal:
-    """`tables` are the named table and all that inherit from it, or else the database's."""
-    named, target, names = request.table, request.settings.target, request.policy.named
-    inheritance = Inheritance(tables)
-    name, sets = named.display_name if named else None, statistics_sets(inheritance, tables)
-    if named and not named.inherited and len(sets) > 1:
-        sets = [each for each in sets if each.table.oid == named.oid and not each.inherited]
-        name = sets[0].sql_name
+def propose(server: Server, request: Request) -> Proposal:
+    target, names = request.settings.target, request.policy.named
+    inheritance, sets = request.tables.inheritance, request.tables.sets
+    by_name = request.tables.all_by_name
     # A remedy rests on the rows of rare values too, so a faulty column gets all the pages.
     method = ScanMethod(
         request.settings,
         rules_out_fault,
         partial(_chosen, request),
         next_analyze=bool(target),
-        two_looks=named is None,
+        two_looks=not by_name,
     )
-    if named is None:
+    if not by_name:
         server.make_way_if_busy()
-    unread = unread_results(sets, thorough=bool(named or target), workload=request.workload)
-    results = scan_tables(server, unread, method, strict=named is not None)
+    unread = unread_results(sets, thorough=by_name or bool(target), workload=request.workload)
+    results = scan_tables(server, unread, method, strict=by_name)
 
     pages = sum(each.pages for each in sets if not each.inherited)
-    found = Proposal(name, pages, AnalyzeScope(inheritance, server.major_version), named=names)
+    scope = AnalyzeScope(inheritance, server.major_version)
+    found = Proposal(request.tables.only_name, pages, scope, named=names)
     found.count_in(results)
     for done, result in enumerate(results):
         server.check_in("Weighing remedies", done, len(results))
@@ -94,6 +88,7 @@ def propose(server: Server, request: Request, tables: Sequence[CatalogTable]) ->
             found.never_analyzed += [result.table] if result.columns and not result.analyzed else []
             found.cures += [each for each in decisions if each.remedy]
             found.declined += [each for each in decisions if each.reason]
+    found.idle_options = list(store_waiting_overrides(server, found, results))
     _protect(server, found, method, request)
     found.overrides, pages = write_overrides(server, found.cures, request.form, request.settings)
     found.pages_read += pages
@@ -152,7 +147,9 @@ def _rests_on_few_pages(decision: Decision, request: Request) -> bool:
 def _protect(server: Server, found: Proposal, method: ScanMethod, request: Request) -> None:
     """Keep right what ANALYZE renews on its way, or else give up the change that leads there."""
     changes, corrected = found.changes(), {key_of(cure.column) for cure in found.cures}
-    strict, sizes = request.table is not None, sample_sizes(changes)
+    # An override that waits was judged as if it were stored, and found right.
+    corrected |= {key_of(change) for _, change in found.idle_options}
+    strict, sizes = request.tables.all_by_name, sample_sizes(changes)
     aim = _AIM_RATIO_FOR_LARGER_SAMPLES if any(sizes.values()) else _AIM_RATIO
     method = replace(method, enough=lambda judged, low, high: high <= aim * low)
     decisions: dict[ColumnKey, Decision] = {}
@@ -178,6 +175,9 @@ def _protect(server: Server, found: Proposal, method: ScanMethod, request: Reque
         decide(replace(method, enough=lambda judged, low, high: False), corrected | settled)
     at_risk: list[Decision] = []
     for each in decisions.values():
+        if each.remedy and each.column.table.oid in request.tables.excluded:
+            at_risk.append(replace(each, reason="excluded"))
+            continue
         (found.cures if each.remedy else at_risk if each.reason else found.renewed).append(each)
     found.give_up(at_risk, unread, "harms_others")
     known = {key_of(each.column) for each in found.declined}

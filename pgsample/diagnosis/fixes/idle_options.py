@@ -1,16 +1,38 @@
-"""The cures for what the catalog alone shows: idle options, and empty partitions that lack one."""
+"""The cures for what the catalog alone shows: idle options, and empty partitions that lack some."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 
 from pgsample.diagnosis.database.overrides import OverrideProblem, problems_in_catalog
+from pgsample.diagnosis.database.partition_recipe import is_empty_child, lacks_of_empty_partitions
+from pgsample.diagnosis.database.results import TableResult
 from pgsample.diagnosis.database.statistics_sets import StatisticsSet
+from pgsample.diagnosis.fixes.proposal import Proposal
+from pgsample.diagnosis.fixes.reanalysis import key_of
 from pgsample.postgres.catalog.inheritance import Inheritance
-from pgsample.postgres.catalog.inventory import Override, list_overrides
+from pgsample.postgres.catalog.inventory import list_overrides, list_tables
 from pgsample.postgres.catalog.selection import find_column
 from pgsample.postgres.catalog.tables import Table
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.heap.opening import read_table
-from pgsample.postgres.maintenance.changes import RESET, ColumnChange
+from pgsample.postgres.maintenance.changes import RESET, ColumnChange, option_name
+
+
+def store_waiting_overrides(
+    server: Server, found: Proposal, results: Sequence[TableResult]
+) -> Iterator[tuple[OverrideProblem, ColumnChange]]:
+    """An ANALYZE for each override that is not yet stored, unless its column is decided on."""
+    read = {(t.display_name, option_name(t.inherited)): t for t in found.read}
+    overrides = list_overrides(server, [result.statistics_set.table for result in results])
+    decided = {key_of(each.column) for each in (*found.cures, *found.declined)}
+    for problem in problems_in_catalog(found.scope.inheritance, overrides, results):
+        table = read.get((problem.table, problem.option))
+        if problem.problem != "not_analyzed" or not table or table in found.never_analyzed:
+            continue
+        if not found.named or problem.column in found.named:
+            for change in found.scope.analysis_of(table, [problem.column]):
+                if key_of(change) not in decided:
+                    yield problem, change
 
 
 def mend_idle_options(
@@ -22,55 +44,42 @@ def mend_idle_options(
 ) -> Iterator[tuple[OverrideProblem, ColumnChange]]:
     """The mends for `columns`, or for all. Siblings count as they will be after `changes`."""
     by_name = {statistics_set.table.display_name: statistics_set for statistics_set in sets}
-    today = list_overrides(server, list(inheritance.by_oid.values()))
-    idle = (p for p in problems_in_catalog(inheritance, today, ()) if p.problem == "wrong_option")
-    planned = _after(today, changes)
-    afterwards = problems_in_catalog(inheritance, planned, ())
-    for problem in (*idle, *(p for p in afterwards if p.problem == "missing_on_partition")):
-        statistics_set, resets = by_name.get(problem.table), problem.problem == "wrong_option"
-        if statistics_set is None or (columns and problem.column not in columns):
-            continue
-        # A partition with rows is judged by its own count.
-        if resets or not statistics_set.pages:
-            table = read_table(server, problem.table, lambda reader: reader.table)
+    tables = [statistics_set.table for statistics_set in by_name.values()]
+    mends: list[tuple[OverrideProblem, float | None, int | None]] = [
+        (problem, RESET, None)
+        for problem in problems_in_catalog(inheritance, list_overrides(server, tables), ())
+        if problem.problem == "wrong_option"
+    ]
+    mends += [
+        (lack.problem(), lack.recipe.n_distinct, lack.recipe.target)
+        for lack in lacks_of_empty_partitions(
+            server, _with_siblings(server, inheritance), tables, changes
+        )
+    ]
+
+    @cache
+    def described(name: str) -> Table:
+        return read_table(server, name, lambda reader: reader.table)
+
+    for problem, n_distinct, target in mends:
+        if not columns or problem.column in columns:
+            table = described(problem.table)
             change = ColumnChange(
                 table=table,
-                root=statistics_set.root.oid,
+                root=by_name[problem.table].root.oid,
                 column=find_column(table, problem.column),
-                option=problem.option,
-                n_distinct=RESET if resets else problem.value,
-                target=None
-                if resets
-                else _siblings_target(server, inheritance, table, problem, planned, changes),
+                option=problem.option if n_distinct == RESET else "n_distinct",
+                n_distinct=n_distinct,
+                target=target,
                 analyze=False,
             )
             yield problem, change
 
 
-def _after(overrides: Sequence[Override], changes: Sequence[ColumnChange]) -> list[Override]:
-    values = {(o.table, o.column, o.inherited): o.value for o in overrides}
-    for change in changes:
-        if change.n_distinct is not None:
-            values[change.table.oid, change.column.name, change.table.inherited] = change.n_distinct
-    return [Override(*key, value, None) for key, value in values.items() if value != RESET]
-
-
-def _siblings_target(
-    server: Server,
-    inheritance: Inheritance,
-    table: Table,
-    problem: OverrideProblem,
-    overrides: Sequence[Override],
-    changes: Sequence[ColumnChange],
-) -> int | None:
-    """The own target of the partition that the override comes from, without which it may harm."""
-    siblings = {each.oid for each in inheritance.children[inheritance.by_oid[table.oid].parents[0]]}
-    newest = max(o.table for o in overrides if o.table in siblings and o.column == problem.column)
-    planned = (
-        c.target for c in changes if (c.table.oid, c.column.name) == (newest, problem.column)
-    )
-    name = inheritance.by_oid[newest].display_name
-    target = next(filter(None, planned), None) or read_table(
-        server, name, lambda reader: find_column(reader.table, problem.column).own_target
-    )
-    return target if (target or 0) > find_column(table, problem.column).target else None
+def _with_siblings(server: Server, inheritance: Inheritance) -> Inheritance:
+    """A partition that was named alone is listed without the rest of its tree."""
+    tables = inheritance.by_oid.values()
+    is_cut_off = any(oid not in inheritance.by_oid for table in tables for oid in table.parents)
+    if is_cut_off and any(map(is_empty_child, tables)):
+        return Inheritance(list_tables(server))
+    return inheritance

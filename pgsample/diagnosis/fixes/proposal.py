@@ -50,7 +50,7 @@ class Proposal:
     def changes(self) -> list[ColumnChange]:
         needed = self._needed()
         widening = self.scope.widening(needed, self.read)
-        return [*needed, *widening, *(change for _, change in self.idle_options)]
+        return [*needed, *widening, *(c for _, c in self.idle_options if not c.analyze)]
 
     def changed_tables(self) -> list[Table]:
         return list({change.table.oid: change.table for change in self.changes()}.values())
@@ -87,6 +87,16 @@ class Proposal:
             for table in self.never_analyzed
             if not any(map(leads_there, scope.analysis_of(table, self.named)))
         ]
+        # An empty partition is not to take after a remedy that is given up.
+        gone = {(scope.root(cure.column.table), cure.column.column.name) for cure in dropped}
+        self.idle_options = [
+            (problem, change)
+            for problem, change in self.idle_options
+            if not (change.analyze and leads_there(change))
+            and not (
+                problem.problem == "missing_on_partition" and (change.root, problem.column) in gone
+            )
+        ]
 
     def keep_reached(self) -> None:
         """Forget the columns that no ANALYZE is left to renew."""
@@ -102,4 +112,5 @@ class Proposal:
 
     def _needed(self, *, protective: bool = True) -> list[ColumnChange]:
         first = (c for t in self.never_analyzed for c in self.scope.analysis_of(t, self.named))
-        return [*first, *(self.change_for(c) for c in self.cures if protective or not c.protects)]
+        cures = (self.change_for(c) for c in self.cures if protective or not c.protects)
+        return [*first, *cures, *(change for _, change in self.idle_options if change.analyze)]

@@ -168,6 +168,10 @@ class Culprits:
             self._drop(cure, case)
         for table in [t for t in self.found.never_analyzed if self._reads(case, t)]:
             self._drop_analysis(table, case)
+        for problem, change in list(self.found.idle_options):
+            if change.analyze and self._reads(case, change.table):
+                self.found.idle_options.remove((problem, change))
+                self._add_setback(change.table, problem.column, case, "dropped")
         # A trial's row counts outlive it, so its plan may differ even now. Nothing can spare it.
         self.queries.excused.add(case)
 

@@ -77,7 +77,9 @@ def records(fix: Fix) -> RecordTable:
 
 
 def next_steps(fix: Fix) -> Document:
-    table = f" {shell_word(fix.table)}" if fix.table else ""
+    table = "".join(f" {shell_word(name)}" for name in ([fix.table] if fix.table else fix.tables))
+    table += "".join(f" --schema {shell_word(pattern)}" for pattern in fix.schemas)
+    table += "".join(f" --exclude {shell_word(pattern)}" for pattern in fix.exclude)
     may_apply = bool(fix.statements) and fix.atomic and not fix.applied
     document: Document = [Paragraph(_LOCKS)] if may_apply else []
     if fix.statements and fix.tried:

@@ -31,6 +31,10 @@ _STEP_BY_STEP = (
     "block, on a direct connection. If it stops midway, run it again, or run the undo."
 )
 _WHY_NOT = {
+    "excluded": (
+        "Its parent's ANALYZE would spoil it unless it got a remedy, and its table is excluded. "
+        "Exclude the parent too, or neither."
+    ),
     "override_in_effect": (
         "Its override is in effect, and may be deliberate. To let it change, name the column "
         "with -c, or give --replace-overrides."
@@ -106,7 +110,9 @@ def reasons(fix: Fix) -> Document:
 def column_label(fix: Fix, about: Correction | Declined | OverrideProblem | Reanalyzed) -> str:
     """The column's name, with its table's unless that is the one that was named."""
     inherited = (
-        about.option != "n_distinct" if isinstance(about, OverrideProblem) else about.inherited
+        about.option == "n_distinct_inherited"
+        if isinstance(about, OverrideProblem)
+        else about.inherited
     )
     table = table_label(about.table, inherited, fix.plain_parents)
     return about.column if table == fix.table else f"{table}.{about.column}"
@@ -191,6 +197,7 @@ def _refusal(declined: Declined) -> str:
 def _idle_option(problem: OverrideProblem) -> str:
     if problem.problem == "wrong_option":
         return f"ANALYZE never reads {problem.option} on such a table. Reset it."
-    return (
-        f"It is empty and lacks its siblings' {problem.option}. It gets the newest one's settings."
-    )
+    if problem.problem == "not_analyzed":
+        return f"Its {problem.option} is set, but not yet stored. ANALYZE stores it."
+    what = "statistics target" if problem.option == "statistics" else problem.option
+    return f"It is empty and lacks the {what} that most partitions have. It gets the newest one's."

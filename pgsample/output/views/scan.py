@@ -40,7 +40,7 @@ _PROBLEMS = {
     "not_unique": "says unique, and the column is not",
     "not_analyzed": "has no effect until the next ANALYZE",
     "wrong_option": "has no effect on this kind of table; it needs {other}",
-    "missing_on_partition": "is set on older partitions, and new ones do not inherit it",
+    "missing_on_partition": "is set on most partitions, and new ones do not inherit it",
 }
 
 

@@ -45,6 +45,17 @@ class Override:
     inherited: bool
     value: float
     stored: float | None
+    is_analyzed: bool  # ANALYZE passes over a column whose target is 0
+
+
+@dataclass(frozen=True)
+class OwnTarget:
+    """A column's own statistics target."""
+
+    table: int
+    column: str
+    value: int
+    is_raised: bool  # above default_statistics_target
 
 
 def list_tables(server: Server, root: int | None = None) -> list[CatalogTable]:
@@ -84,6 +95,15 @@ def patterns_of(server: Server, tables: Sequence[TableName]) -> list[str]:
         pattern if isinstance(table, str) else qualified[pattern]
         for pattern, table in zip(patterns, tables, strict=True)
     ]
+
+
+def list_targets(server: Server, tables: Sequence[CatalogTable]) -> list[OwnTarget]:
+    oids = [table.oid for table in tables]
+    return server.fetch(packaged_query("catalog/targets", oids, row_class=OwnTarget))
+
+
+def has_wildcard(text: str) -> bool:
+    return bool(re.search(r"[*?]", re.sub(r'"[^"]*"', "", text)))
 
 
 def matching(

@@ -5,7 +5,8 @@ SELECT a.attrelid AS table,
        o.option_value::float8 AS value,
        (SELECT s.n_distinct::float8 FROM pg_stats s
         WHERE s.schemaname = n.nspname AND s.tablename = c.relname AND s.attname = a.attname
-          AND s.inherited = (o.option_name = 'n_distinct_inherited')) AS stored
+          AND s.inherited = (o.option_name = 'n_distinct_inherited')) AS stored,
+       a.attstattarget IS DISTINCT FROM 0 AS is_analyzed
 FROM pg_attribute a
 JOIN pg_class c ON c.oid = a.attrelid
 JOIN pg_namespace n ON n.oid = c.relnamespace,

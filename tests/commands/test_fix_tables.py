@@ -1,0 +1,170 @@
+"""Which tables a fix changes, and that one fix is enough as partitions come and fill."""
+
+import shlex
+
+import pytest
+
+import pgsample
+from scripts.check_settled import left_over
+from tests.faults import error, lower_target, make_table, settings
+
+SORTED = {"sorted": "n / 10"}
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(db, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lower_target(db)
+
+
+def changed(db, *arguments, **options):
+    return {c.table for c in pgsample.fix(db.dsn, *arguments, seed=1, **options).corrections}
+
+
+def settle(db, *tables, undo):
+    fix = pgsample.fix(db.dsn, *tables, seed=1, apply=True, undo_file=f"{undo}.sql")
+    assert left_over(fix, pgsample.scan(db.dsn, seed=2), pgsample.fix(db.dsn, seed=3)) == []
+    return fix
+
+
+def add_partition(db, number, key=None, rows=40_000):
+    db.execute(
+        f"CREATE TABLE p{number} PARTITION OF p FOR VALUES IN ({number}) WITH (fillfactor = 10)"
+    )
+    if key:
+        fill(db, number, key, rows)
+
+
+def fill(db, number, key, rows):
+    db.execute(f"INSERT INTO p SELECT {number}, {key} FROM generate_series(0, {rows - 1}) AS n")
+
+
+def make_parent(db, *keys, rows=40_000):
+    db.execute("CREATE TABLE p (part int, key int) PARTITION BY LIST (part)")
+    for number, key in enumerate(keys):
+        add_partition(db, number, key, rows)
+    db.execute("ANALYZE p")
+
+
+def key_settings(db, table):
+    return db.rows(
+        f"""SELECT attoptions, nullif(attstattarget, -1) FROM pg_attribute
+            WHERE attrelid = '{table}'::regclass AND attname = 'key'"""
+    )[0]
+
+
+def test_names_patterns_schemas_and_exclusions(db):
+    db.execute("CREATE SCHEMA other")
+    for name in ("a", "ab", '"a*"', "other.a"):
+        make_table(db, name, SORTED)
+    a, ab, starred, namesake = "public.a", "public.ab", 'public."a*"', "other.a"
+    assert changed(db, table="a") == {a}
+    assert changed(db, '"a*"') == {starred}
+    assert changed(db, ["a", "ab", "a"]) == {a, ab}
+    assert changed(db, "a*", exclude=["ab", '"a*"']) == {a, namesake}
+    assert changed(db, "ab", schemas="other") == {ab, namesake}
+    assert changed(db, exclude="public.*") == {namesake}
+
+
+def test_the_command_that_is_offered_keeps_to_the_same_tables(db):
+    for name in ("a", "ab", "c"):
+        make_table(db, name, SORTED)
+    fix = pgsample.fix(db.dsn, "a*", schemas="public", exclude="ab", seed=1)
+    *_, offered = (line for line in pgsample.render(fix).splitlines() if "pgsample fix" in line)
+    words = shlex.split(offered.partition("pgsample fix")[2])
+    assert words == ["a*", "--schema", "public", "--exclude", "ab", "--apply"]
+
+
+@pytest.mark.parametrize(
+    ("tables", "options", "refusal"),
+    [
+        ([], {}, pgsample.UsageError),
+        (["a", "b"], {"columns": "k"}, pgsample.UsageError),
+        ("a*", {"columns": "k"}, pgsample.UsageError),
+        (["a", "missing"], {}, pgsample.NotFoundError),
+        (["a", "z*"], {}, pgsample.NotFoundError),
+        ("a", {"exclude": "*"}, pgsample.NotFoundError),
+    ],
+)
+def test_a_doubtful_choice_of_tables_is_refused(db, tables, options, refusal):
+    db.execute("CREATE TABLE a (k int); CREATE TABLE b (k int)")
+    with pytest.raises(refusal):
+        pgsample.fix(db.dsn, tables, **options)
+
+
+@pytest.mark.parametrize("is_right_today", [False, True])
+def test_an_excluded_partition_is_never_altered(db, is_right_today):
+    make_parent(db, "n / 10", "n / 10 + 4000")
+    if is_right_today:  # the parent's ANALYZE would then spoil it
+        db.execute("SET default_statistics_target = 100; ANALYZE p1")
+    fix = pgsample.fix(db.dsn, "p", exclude="p1", seed=1, apply=True)
+    assert key_settings(db, "p1") == (None, None)
+    if is_right_today:
+        assert error(db, "p1", "key") < 1.2
+        assert ("public.p1", "excluded") in {(d.table, d.reason) for d in fix.declined}
+    else:
+        assert error(db, "p0", "key") < 1.2
+
+
+def test_a_new_partition_is_right_while_it_fills(db):
+    make_parent(db, "n / 10", "n / 10 + 4000")
+    settle(db, undo="first")
+    add_partition(db, 2)
+    assert [p.table for p in pgsample.scan(db.dsn, "p2").overrides] == ["public.p2"]
+    assert settle(db, "p2", undo="new").pages_read == 0
+    before = settings(db)
+    for first, rows in ((8000, 1000), (8100, 39_000)):
+        fill(db, 2, f"n / 10 + {first}", rows)
+        db.execute("ANALYZE p")
+        assert error(db, "p2", "key") < 1.2
+        settle(db, undo=first)
+    assert settings(db) == before
+
+
+@pytest.mark.parametrize(
+    ("actions", "expected"),
+    [
+        (["SET (n_distinct = 4000)"] * 3, (None, None)),
+        (["SET (n_distinct = 4000), ALTER key SET STATISTICS 50"] * 3, (None, 50)),
+        (["SET STATISTICS 20", "SET STATISTICS 50"], (None, 50)),
+        (["SET STATISTICS 0"] * 3, (None, None)),
+        (["SET (n_distinct = -0.1)"], (None, None)),
+        ([f"SET (n_distinct = -{share})" for share in (0.001, 0.01, 0.1)], (None, None)),
+        (["SET (n_distinct = -0.12)", "SET (n_distinct = -0.1)"], (["n_distinct=-0.1"], None)),
+    ],
+)
+def test_only_what_most_partitions_have_and_any_size_suits_is_handed_on(db, actions, expected):
+    make_parent(db, *["n / 10"] * 3, rows=50)
+    for number, action in enumerate(actions):
+        db.execute(f"ALTER TABLE p{number} ALTER key {action}")
+    # Its own siblings are empty too.
+    db.execute(
+        """CREATE TABLE p3 PARTITION OF p FOR VALUES IN (3) PARTITION BY HASH (key);
+           CREATE TABLE leaf PARTITION OF p3 FOR VALUES WITH (MODULUS 1, REMAINDER 0)"""
+    )
+    lacks = pgsample.scan(db.dsn, "p3").overrides
+    assert pgsample.fix(db.dsn, "p3", apply=True).overrides == lacks
+    assert key_settings(db, "leaf") == expected
+    assert pgsample.scan(db.dsn, "p3").overrides == ()
+
+
+def test_small_healthy_partitions_lack_nothing(db):
+    make_parent(db, "n / 10")
+    add_partition(db, 1, "n + 5000", rows=100)
+    db.execute("ANALYZE p")
+    assert "public.p0" in {c.table for c in settle(db, undo="undo").corrections}
+    assert key_settings(db, "p1") == (None, None)
+
+
+def test_a_right_override_that_waits_is_stored_if_analyze_can(db):
+    make_table(db, "t", {"seven": "n % 7", "skipped": "n % 7"}, 2000)
+    db.execute(
+        """CREATE TABLE parent (k int); CREATE TABLE child () INHERITS (parent);
+           INSERT INTO child VALUES (1); ANALYZE;
+           ALTER TABLE ONLY parent ALTER k SET (n_distinct = 1);
+           ALTER TABLE t ALTER seven SET (n_distinct = 8), ALTER skipped SET (n_distinct = 8),
+                         ALTER skipped SET STATISTICS 0"""
+    )
+    [waiting] = settle(db, undo="undo").overrides
+    assert (waiting.column, waiting.problem) == ("seven", "not_analyzed")
+    assert db.value("SELECT n_distinct FROM pg_stats WHERE attname = 'seven'") == 8
