@@ -223,6 +223,19 @@ def test_a_long_tail_that_never_changed_has_no_new_value_whatever_the_seed(db):
     assert scans == [{("t", "code"): ("missed_value",)}] * 4
 
 
+def test_a_value_near_the_end_of_a_full_list_is_not_new_for_being_sampled_often(db):
+    db.execute(
+        """CREATE TABLE t WITH (fillfactor = 10) AS SELECT n AS thread
+            FROM generate_series(1, 20000) AS n,
+                 generate_series(1, CASE WHEN n % 200 = 0 THEN 200 + n / 200 ELSE 1 END);
+            CREATE INDEX ON t (thread);
+            ALTER TABLE t ALTER thread SET (n_distinct = 20000), ALTER thread SET STATISTICS 50;
+            ANALYZE t"""
+    )
+    fixes = [pgsample.fix(db.dsn, "t", seed=seed, pages=500) for seed in range(6)]
+    assert [c.diagnosis.causes for fix in fixes for c in fix.corrections] == []
+
+
 def test_the_statistics_that_outlive_a_truncate_are_judged(db):
     tenants(db)
     db.execute("TRUNCATE t; INSERT INTO t SELECT n, 100 + n % 40 FROM generate_series(1, 40000) n")

@@ -12,6 +12,7 @@ from pgsample.diagnosis.columns.column_sample import CountedColumn
 from pgsample.diagnosis.columns.dependence import Dependence
 from pgsample.estimation.forecast.population import Population
 from pgsample.estimation.forecast.prediction import predict
+from pgsample.estimation.planner.single_values import ValueRows
 from pgsample.estimation.planner.value_classes import ValueClasses
 from pgsample.estimation.runs import Runs, SamplerRuns
 from pgsample.estimation.spread import Spread
@@ -26,7 +27,7 @@ class LookUps:
 
     classes: ValueClasses
     listed: Integers | None  # None if its values cannot be matched with the sample's
-    single: int  # how many of the last classes are single values that may be faulty
+    single: ValueRows  # the values that may be faulty, which are the last classes
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -97,7 +97,7 @@ def examine_columns(
             classes = value_classes(mixture)
             if len(single):
                 classes = classes.with_single(single.identities, single.rows, single.pages)
-            look_ups = LookUps(classes, watch.listed(counted), len(single))
+            look_ups = LookUps(classes, watch.listed(counted), single)
         yield ModelledColumn(
             **vars(counted),
             population=fit_population(sample, mixture, counted.rows),

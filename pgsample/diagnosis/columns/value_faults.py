@@ -29,7 +29,7 @@ def value_fault(prognosis: Prognosis) -> ValueFault | None:
     if not look_ups or not look_ups.single:
         return None
     choices, today = prognosis.choices(may_raise_target=True), prognosis.today
-    afresh, last = choices.unchanged(), slice(-look_ups.single, None)
+    afresh, last = choices.unchanged(), slice(-len(look_ups.single), None)
     assert today.expected is not None
     assert today.unlisted is not None
     assert afresh.outcome.underestimate_chance is not None
@@ -38,9 +38,10 @@ def value_fault(prognosis: Prognosis) -> ValueFault | None:
     at_risk = afresh.outcome.underestimate_chance[last] >= RISKY_CHANCE
     is_stale = cured(afresh, len(rows))
     if np.median(afresh.outcome.statistics.listed) > column.own_target - 0.5:
-        # Of the many values near the end of a full list, some are bound to be left out by chance.
+        # Of the many values near the end of a full list, some are bound to be left out by chance,
+        # and some of those to be seen on more than their share of the pages.
         last_listed = np.median(afresh.outcome.statistics.least_frequency) * column.rows
-        is_stale &= rows >= _CLEAR_OF_LIST_END * last_listed
+        is_stale &= look_ups.single.at_least >= _CLEAR_OF_LIST_END * last_listed
     # The values that a long tail loses to an override were traded knowingly, if it does no harm or
     # came with a target of its own.
     is_pair = column.column.own_target is not None
