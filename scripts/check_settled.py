@@ -30,6 +30,9 @@ def left_over(applied: pgsample.Fix, scan: pgsample.Scan, again: pgsample.Fix) -
     """What the scan and the second fix still find, unless a fix has said why it stays."""
     declined = {(d.table, d.column, d.inherited) for d in (*applied.declined, *again.declined)}
     findings = (part for f in (*scan.findings, *scan.pending) for part in (f, *f.partitions))
+    # What was run and rolled back is proposed again, since nothing records the attempt.
+    retried = {(c.table, c.column, c.inherited) for c in again.corrections if not c.protects}
+    is_retry = retried and retried <= declined and not (again.overrides or again.never_analyzed)
     return [
         *(
             f"scan: {f.table}.{f.column}: {', '.join(f.causes)}; {f.judged} for "
@@ -49,17 +52,18 @@ def left_over(applied: pgsample.Fix, scan: pgsample.Scan, again: pgsample.Fix) -
             for result in (applied, scan, again)
             for check in result.not_checked
         ),
-        *(f"second fix: {statement}" for statement in again.statements),
+        *(f"second fix: {statement}" for statement in again.statements if not is_retry),
     ]
 
 
-def is_settled(name: str, dsn: str, seed: int) -> bool:
+def is_settled(name: str, dsn: str, seed: int, queries: Path | None) -> bool:
     """Each step has its own seed, as a user's would."""
     start = time.perf_counter()
     with tempfile.TemporaryDirectory() as folder:
-        applied = pgsample.fix(dsn, apply=True, undo_file=Path(folder, "undo.sql"), seed=seed)
-    scan = pgsample.scan(dsn, seed=seed + 1)
-    left = left_over(applied, scan, pgsample.fix(dsn, seed=seed + 2))
+        undo = Path(folder, "undo.sql")
+        applied = pgsample.fix(dsn, queries=queries, apply=True, undo_file=undo, seed=seed)
+    scan = pgsample.scan(dsn, queries=queries, seed=seed + 1)
+    left = left_over(applied, scan, pgsample.fix(dsn, queries=queries, seed=seed + 2))
     reasons = dict(Counter(each.reason for each in applied.declined))
     print(
         f"{name}: {'NOT settled' if left else 'settled'}; {len(applied.corrections)} corrected, "
@@ -91,19 +95,20 @@ def main() -> int:
     parser.add_argument("files", nargs="*", type=Path, metavar="FILE")
     parser.add_argument("--apply-to", action="append", default=[], metavar="DATABASE")
     parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE")
+    parser.add_argument("--query", type=Path, metavar="FILE", help="the workload of every step")
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
     if not (given.files or given.apply_to):
         parser.error("give a SQL file or --apply-to")
     settled = [
-        is_settled(f"database {number}", dsn, given.seed)
+        is_settled(f"database {number}", dsn, given.seed, given.query)
         for number, dsn in enumerate(given.apply_to, 1)
     ]
     if given.files:
         with scratch_server() as server:
             for file in given.files:
                 with loaded(server, file, given.set) as dsn:
-                    settled.append(is_settled(file.name, dsn, given.seed))
+                    settled.append(is_settled(file.name, dsn, given.seed, given.query))
     print(f"{sum(settled)} of {len(settled)} settled")
     return int(not all(settled))
 

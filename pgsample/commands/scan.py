@@ -17,7 +17,7 @@ from pgsample.diagnosis.database.overrides import (
     problems_in_catalog,
 )
 from pgsample.diagnosis.database.page_budget import first_look_pages
-from pgsample.diagnosis.database.partition_recipe import lacks_of_empty_partitions
+from pgsample.diagnosis.database.partition_recipe import Recipes
 from pgsample.diagnosis.database.results import (
     TableCheck,
     TableResult,
@@ -180,9 +180,11 @@ def scan(
             return planned
         if announce:
             announce(planned)
-        lacks = list(lacks_of_empty_partitions(server, inheritance, chosen))
         server.make_way_if_busy()
-        results = scan_tables(server, unread, method, budget=given.pages)
+        recipes = Recipes(server, inheritance)
+        lacks = recipes.lacks(chosen)
+        budget = max(given.pages - recipes.pages_read, 0)
+        results = scan_tables(server, unread, method, budget=budget)
 
     names = {table.display_name for table in chosen}
 
@@ -194,7 +196,8 @@ def scan(
         problems += [lack.problem() for lack in lacks]
         return replace(judged_scan(planned, results, method, used), overrides=tuple(problems))
 
-    return judge_past_odd_tables(results, judge)
+    found = judge_past_odd_tables(results, judge)
+    return replace(found, pages_read=found.pages_read + recipes.pages_read)
 
 
 def judged_scan(

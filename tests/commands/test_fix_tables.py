@@ -111,7 +111,7 @@ def test_a_new_partition_is_right_while_it_fills(db):
     settle(db, undo="first")
     add_partition(db, 2)
     assert [p.table for p in pgsample.scan(db.dsn, "p2").overrides] == ["public.p2"]
-    assert settle(db, "p2", undo="new").pages_read == 0
+    assert settle(db, "p2", undo="new").pages_read < 100
     before = settings(db)
     for first, rows in ((8000, 1000), (8100, 39_000)):
         fill(db, 2, f"n / 10 + {first}", rows)
@@ -146,6 +146,16 @@ def test_only_what_most_partitions_have_and_any_size_suits_is_handed_on(db, acti
     assert pgsample.fix(db.dsn, "p3", apply=True).overrides == lacks
     assert key_settings(db, "leaf") == expected
     assert pgsample.scan(db.dsn, "p3").overrides == ()
+
+
+def test_a_fraction_that_fits_only_a_full_partition_is_not_handed_on(db):
+    make_parent(db, "n % 2000")
+    db.execute("ALTER TABLE p0 ALTER key SET (n_distinct = -0.05); ANALYZE p")
+    add_partition(db, 1)
+    settle(db, undo="new")
+    fill(db, 1, "n % 2000", 1000)
+    db.execute("ANALYZE p1")
+    assert error(db, "p1", "key") < 1.2
 
 
 def test_small_healthy_partitions_lack_nothing(db):

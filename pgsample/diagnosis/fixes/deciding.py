@@ -94,7 +94,7 @@ def propose(server: Server, request: Request) -> Proposal:
     found.pages_read += pages
     failed = {check.table for check in found.not_checked}
     readable = [s for s in sets if not s.locked and s.table.display_name not in failed]
-    found.idle_options += mend_idle_options(server, inheritance, readable, names, found.changes())
+    found.idle_options += list(mend_idle_options(server, found, readable, strict=by_name))
     return found
 
 

@@ -1,10 +1,10 @@
 """The cures for what the catalog alone shows: idle options, and empty partitions that lack some."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from pgsample.diagnosis.database.overrides import OverrideProblem, problems_in_catalog
-from pgsample.diagnosis.database.partition_recipe import is_empty_child, lacks_of_empty_partitions
+from pgsample.diagnosis.database.partition_recipe import Recipes, is_empty_child
 from pgsample.diagnosis.database.results import TableResult
 from pgsample.diagnosis.database.statistics_sets import StatisticsSet
 from pgsample.diagnosis.fixes.proposal import Proposal
@@ -36,13 +36,10 @@ def store_waiting_overrides(
 
 
 def mend_idle_options(
-    server: Server,
-    inheritance: Inheritance,
-    sets: Sequence[StatisticsSet],
-    columns: Collection[str],
-    changes: Sequence[ColumnChange],
+    server: Server, found: Proposal, sets: Sequence[StatisticsSet], *, strict: bool
 ) -> Iterator[tuple[OverrideProblem, ColumnChange]]:
-    """The mends for `columns`, or for all. Siblings count as they will be after `changes`."""
+    """The mends for the named columns, or for all. Siblings count as the fix will leave them."""
+    inheritance, columns = found.scope.inheritance, found.named
     by_name = {statistics_set.table.display_name: statistics_set for statistics_set in sets}
     tables = [statistics_set.table for statistics_set in by_name.values()]
     mends: list[tuple[OverrideProblem, float | None, int | None]] = [
@@ -50,12 +47,12 @@ def mend_idle_options(
         for problem in problems_in_catalog(inheritance, list_overrides(server, tables), ())
         if problem.problem == "wrong_option"
     ]
+    recipes = Recipes(server, _with_siblings(server, inheritance), strict)
     mends += [
         (lack.problem(), lack.recipe.n_distinct, lack.recipe.target)
-        for lack in lacks_of_empty_partitions(
-            server, _with_siblings(server, inheritance), tables, changes
-        )
+        for lack in recipes.lacks(tables, found.changes())
     ]
+    found.pages_read += recipes.pages_read
 
     @cache
     def described(name: str) -> Table:
