@@ -16,6 +16,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import psycopg
@@ -56,12 +57,31 @@ def left_over(applied: pgsample.Fix, scan: pgsample.Scan, again: pgsample.Fix) -
     ]
 
 
+def run_psql(dsn: str, file: Path) -> None:
+    psql = [find_binaries() / "psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-f", file, dsn]
+    if subprocess.run(psql, stdout=subprocess.DEVNULL).returncode:
+        sys.exit(f"{file} failed.")
+
+
+def apply_fix(dsn: str, seed: int, queries: Path | None) -> pgsample.Fix:
+    """A fix that is too large for one transaction is run as its script, as the refusal advises."""
+    fix = partial(pgsample.fix, dsn, queries=queries, seed=seed)
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            return fix(apply=True, undo_file=Path(folder, "undo.sql"))
+        except pgsample.UnsupportedError:
+            proposed, script = fix(), Path(folder, "fix.sql")
+            if proposed.atomic:
+                raise
+            script.write_text(proposed.script, encoding="utf-8")
+            run_psql(dsn, script)
+            return proposed
+
+
 def is_settled(name: str, dsn: str, seed: int, queries: Path | None) -> bool:
     """Each step has its own seed, as a user's would."""
     start = time.perf_counter()
-    with tempfile.TemporaryDirectory() as folder:
-        undo = Path(folder, "undo.sql")
-        applied = pgsample.fix(dsn, queries=queries, apply=True, undo_file=undo, seed=seed)
+    applied = apply_fix(dsn, seed, queries)
     scan = pgsample.scan(dsn, queries=queries, seed=seed + 1)
     left = left_over(applied, scan, pgsample.fix(dsn, queries=queries, seed=seed + 2))
     reasons = dict(Counter(each.reason for each in applied.declined))
@@ -81,9 +101,7 @@ def loaded(server: str, file: Path, settings: Sequence[str]) -> Iterator[str]:
         connection.execute("CREATE DATABASE loaded")
         dsn = make_conninfo(server, dbname="loaded")
         for_load = make_conninfo(dsn, options=" ".join(f"-c {each}" for each in settings))
-        psql = [find_binaries() / "psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-f", file, for_load]
-        if subprocess.run(psql, stdout=subprocess.DEVNULL).returncode:
-            sys.exit(f"{file} did not load.")
+        run_psql(for_load, file)
         yield dsn
         connection.execute("DROP DATABASE loaded WITH (FORCE)")
 

@@ -184,6 +184,8 @@ def test_what_a_map_leaves_open_is_refused(shops):
     for name in ("orders", 'ONLY "orders"', sqlalchemy.table("orders")):
         shops.check_refused("either of two tables", engine, name)
     shops.check_refused("every schema", engine, None)
+    with pytest.raises(pgsample.UsageError, match="every schema"):
+        pgsample.fix(engine, "*.orders")
     shops.check_leads_to("tenant", engine, "tenant.orders")
 
 
