@@ -207,7 +207,7 @@ def fix(
     _check_request(only, columns or groups, remedy, form, apply, trial)
     _check_measure(measure, runs, queries, trial_seconds, query_seconds)
     statements = None if queries is None else statements_of(queries)
-    mentioned = [*given, *unwanted, *(f"{schema}.*" for schema in in_schemas)]
+    mentioned = [*given, *(f"{schema}.*" for schema in in_schemas)]
     with connect(source, Limits(**limits), mentioned) as server:
         unwanted = patterns_of(server, unwanted)
         chosen = choose_tables(server, given, in_schemas, unwanted)
