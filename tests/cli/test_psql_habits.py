@@ -99,6 +99,15 @@ def test_a_wrong_or_missing_password(shop):
     assert_refused(run(*command, "-W", stdin=subprocess.DEVNULL), 2, "needs a terminal")
 
 
+def test_a_password_is_asked_for_though_a_later_host_is_down(shop, tmp_path):
+    hosts = f"{shop.conn.info.host},{tmp_path}"
+    command = ["distinct", "t", *flags(shop, "clerk"), "-h", hosts]
+    status, screen = on_terminal(*command, answer="wrong")
+    assert (status, screen.count("Password for user clerk: ")) == (3, 1)
+    assert "authentication failed" in screen
+    assert_refused(run(*command, "-w"), 3, "no password supplied", ".pgpass")
+
+
 def test_the_echo_has_every_statement_of_the_server_s_log(shop):
     logged = {"PGOPTIONS": "-c log_statement=all", "PGPASSWORD": PASSWORD}
     before = len(shop.cluster.read_bootlog())

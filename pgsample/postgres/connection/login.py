@@ -12,6 +12,8 @@ from pgsample.option_names import option
 
 _VARIABLES = ("PGHOST", "PGHOSTADDR", "PGPORT", "PGUSER", "PGDATABASE", "PGSERVICE")
 _QUOTED_PARAMETERS = ("host", "hostaddr", "port", "user", "dbname", "service")
+# How psycopg lists the failures at several addresses.
+_NEXT_ATTEMPT = r"\n- host: .*?, hostaddr: (?:None|'.*?'): "
 
 _ask: Callable[[str], str] | None = None
 _answers: dict[tuple[Any, ...], str] = {}
@@ -36,7 +38,8 @@ def log_in(parameters: dict[str, Any]) -> psycopg.Connection[Any]:
             f"check {option('source')}."
         ) from None
     except psycopg.Error as error:
-        attempt = error.pgconn if error.pgconn and error.pgconn.needs_password else None
+        # libpq never translates these words, and `pgconn` is only that of the last address.
+        attempt = error.pgconn if "fe_sendauth: no password supplied" in str(error) else None
         if not (attempt and _ask) or answer:
             way_out = (
                 "put the password in ~/.pgpass or PGPASSWORD"
@@ -52,7 +55,9 @@ def log_in(parameters: dict[str, Any]) -> psycopg.Connection[Any]:
 
 def failure_cause(error: BaseException, parameters: dict[str, Any]) -> str:
     """Why a connection with these parameters failed, in one line."""
-    text = str(error).strip()
+    last, *attempts = re.split(_NEXT_ATTEMPT, str(error).strip())
+    # psql stops at the address that wants a password, while psycopg goes on to the others.
+    text = next((attempt for attempt in attempts if "password" in attempt), last)
     names = [*map(parameters.get, _QUOTED_PARAMETERS), *map(os.environ.get, _VARIABLES)]
     # A name with such marks may be a mistyped address, with the password inside.
     if any(re.search(r"[:;=&?\s]|/.*@", str(name or "")) for name in names):
