@@ -73,6 +73,11 @@ def test_the_connection_string_wins_over_the_flags(shop, tmp_path):
     assert (result.returncode, result.stderr) == (0, "")
 
 
+def test_a_hidden_name_leaves_the_cause_readable(shop):
+    result = run("scan", *flags(shop), "-d", "no such")
+    assert_refused(result, 3, 'database "..." does not exist')
+
+
 def test_h_is_not_help():
     assert run("scan", "-h").returncode == run("-h").returncode == 2
     assert "--host" in run("scan", "-?").stdout

@@ -61,6 +61,8 @@ def failure_cause(error: BaseException, parameters: dict[str, Any]) -> str:
     names = [*map(parameters.get, _QUOTED_PARAMETERS), *map(os.environ.get, _VARIABLES)]
     # A name with such marks may be a mistyped address, with the password inside.
     if any(re.search(r"[:;=&?\s]|/.*@", str(name or "")) for name in names):
-        text = re.sub(r"""(?s)["'].*["']""", '"..."', text)
+        # The server's words apart from libpq's, or the cause between their quotes would go too.
+        parts = text.partition("FATAL:  ")
+        text = "".join(re.sub(r"""(?s)["'].*["']""", '"..."', part) for part in parts)
     line = " ".join(text.partition("\n")[0].split()).rstrip(".")
     return line.removeprefix("connection failed: ").removeprefix("connection is bad: ")
