@@ -78,6 +78,10 @@ def test_a_hidden_name_leaves_the_cause_readable(shop):
     assert_refused(result, 3, 'database "..." does not exist')
 
 
+def test_a_flag_that_is_not_text_is_refused(shop):
+    assert_refused(run("scan", *flags(shop, os.fsdecode(b"\xff"))), 2, "not valid UTF-8")
+
+
 def test_h_is_not_help():
     assert run("scan", "-h").returncode == run("-h").returncode == 2
     assert "--host" in run("scan", "-?").stdout

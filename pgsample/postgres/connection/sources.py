@@ -87,7 +87,10 @@ def _given(text: str) -> dict[str, Any]:
 
 def with_defaults(text: str, **defaults: str) -> str:
     """The connection string, with those of these parameters that it does not set itself."""
-    return psycopg.conninfo.make_conninfo(**defaults | _given(text))
+    try:
+        return psycopg.conninfo.make_conninfo(**defaults | _given(text))
+    except UnicodeError:
+        raise UsageError("The host, user or password is not valid UTF-8; retype it.") from None
 
 
 def connection_flags(text: str) -> list[str]:
