@@ -104,6 +104,19 @@ def test_ordinary_plans_are_not_mistaken_for_rows_elsewhere(db):
     assert pgsample.distinct(db.dsn, "keyed").columns[0].distinct.estimate == 500
 
 
+def test_an_index_function_that_needs_a_search_path_is_named_as_the_cause(db):
+    db.execute(
+        """CREATE FUNCTION g(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT $1 + 1';
+           CREATE FUNCTION f(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT public.g($1)';
+           CREATE TABLE t AS SELECT 1 AS a; CREATE INDEX ON t (f(a));
+           CREATE OR REPLACE FUNCTION f(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT g($1)'"""
+    )
+    with pytest.raises(UnsupportedError, match=r"public\.t .*42883.*SET search_path"):
+        pgsample.distinct(db.dsn, "t")
+    db.execute("ALTER FUNCTION f SET search_path = public")
+    assert pgsample.distinct(db.dsn, "t").columns[0].distinct.estimate == 1
+
+
 def test_an_empty_table_needs_no_grant(db):
     db.execute(f"CREATE TABLE t (a int); CREATE ROLE {db.name}_guest LOGIN")
     assert states(pgsample.scan(make_conninfo(db.dsn, user=f"{db.name}_guest"))) == {"t": "skipped"}

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from pgsample.errors import PgsampleError, ServerError, UnsupportedError
 from pgsample.option_names import option
+from pgsample.postgres.connection.failures import WithheldError
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.connection.session import Query, packaged_query
 
@@ -48,7 +49,19 @@ class PlainSelect(NamedTuple):
 
 def check_rows_in_heaps(fetch: Fetch, table: str, heaps: dict[PlainSelect, str]) -> None:
     """Refuse the table if the rows of any of its heaps, given with their names, are elsewhere."""
-    for select, plan in planned_elsewhere(fetch, heaps):
+    try:
+        found = next(planned_elsewhere(fetch, heaps), None)
+    except WithheldError as error:
+        if not (error.sqlstate or "").startswith("42"):
+            raise
+        # No row was read. The planner inlines the functions of indexes and constraints.
+        raise UnsupportedError(
+            f"{table} cannot be planned with only pg_catalog on the search path ({error.kind}); "
+            "if an index or a constraint calls a function, give that its own path with "
+            "ALTER FUNCTION ... SET search_path. The server's log names it."
+        ) from None
+    if found:
+        select, plan = found
         providers = " ".join(node.get("Custom Plan Provider", "") for node in _nodes(plan))
         known = (told for name, told in _KNOWN_PLACES.items() if re.search(name, providers))
         place, way_out = next(known, _UNKNOWN_PLACE)
