@@ -35,11 +35,13 @@ def may_hold_password(text: str, *, is_sql: bool = False) -> bool:
 def refuse_connection_string(text: str, what: str, *, is_sql: bool = False) -> None:
     """Stop a misplaced connection string before a message, or the server's log, repeats it."""
     if may_hold_password(text, is_sql=is_sql):
-        raise misplaced(what)
+        raise misplaced(what, is_sql=is_sql)
 
 
-def misplaced(what: str) -> UsageError:
+def misplaced(what: str, *, is_sql: bool = False) -> UsageError:
+    otherwise = "SQL, put it in parentheses" if is_sql else "a name, put it in SQL's double quotes"
     return UsageError(
         f"{what} looks like a connection string or a part of one (it is not shown, as it may hold "
-        f"a password); give the whole string as {option('source')}, in quotes."
+        f"a password); give the whole string as {option('source')}, in quotes. "
+        f"If it is {otherwise}."
     )

@@ -156,6 +156,13 @@ def test_sql_and_names_that_only_resemble_one_are_taken(db):
     assert (result.returncode, result.stderr) == (0, "")
 
 
+def test_an_expression_that_is_taken_for_one_is_told_the_way_out(db):
+    db.execute("CREATE TABLE t AS SELECT 'x' AS password, 'y' AS name")
+    text = "name = CASE WHEN password = 'x' THEN 'y' END"
+    assert_refused(run("distinct", "t", "-d", db.dsn, "-e", text), 2, "in parentheses")
+    assert pgsample.distinct(db.dsn, "t", expressions=[f"({text})"]).columns
+
+
 def test_no_failing_expression_gives_a_value_away(table):
     rng = random.Random(3)
     types = "int numeric date uuid inet json jsonpath tsquery regclass regtype regproc regrole"
