@@ -5,6 +5,7 @@ import pty
 import re
 import select
 import shlex
+import socket
 import subprocess
 import sys
 
@@ -115,6 +116,16 @@ def test_a_password_is_asked_for_though_a_later_host_is_down(shop, tmp_path):
     assert (status, screen.count("Password for user clerk: ")) == (3, 1)
     assert "authentication failed" in screen
     assert_refused(run(*command, "-w"), 3, "no password supplied", ".pgpass")
+
+
+def test_a_password_is_asked_for_though_a_later_host_is_silent(shop, tmp_path, monkeypatch):
+    monkeypatch.setenv("PGCONNECT_TIMEOUT", "2")
+    with socket.socket(socket.AF_UNIX) as silent:
+        silent.bind(f"{tmp_path}/.s.PGSQL.{shop.conn.info.port}")
+        silent.listen()
+        hosts = f"{shop.conn.info.host},{tmp_path}"
+        status, screen = on_terminal("distinct", "t", *flags(shop, "clerk"), "-h", hosts)
+    assert (status, screen.count("Password")) == (0, 1), screen
 
 
 def test_the_echo_has_every_statement_of_the_server_s_log(shop):

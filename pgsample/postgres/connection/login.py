@@ -39,17 +39,19 @@ def log_in(parameters: dict[str, Any]) -> psycopg.Connection[Any]:
         ) from None
     except psycopg.Error as error:
         # libpq never translates these words, and `pgconn` is only that of the last address.
-        attempt = error.pgconn if "fe_sendauth: no password supplied" in str(error) else None
-        if not (attempt and _ask) or answer:
+        needs_password = "fe_sendauth: no password supplied" in str(error)
+        if not (needs_password and _ask) or answer:
             way_out = (
                 "put the password in ~/.pgpass or PGPASSWORD"
-                if attempt
+                if needs_password
                 else f"check {option('source')}, or PGHOST, PGPORT, PGUSER and PGDATABASE"
             )
             raise ServerError(
                 f"Cannot connect to PostgreSQL ({failure_cause(error, parameters)}); {way_out}."
             ) from None
-    _answers[account] = _ask(attempt.user.decode(errors="replace"))
+        # An attempt that timed out has none.
+        user = error.pgconn.user.decode(errors="replace") if error.pgconn else ""
+    _answers[account] = _ask(user)
     return log_in(parameters)
 
 
