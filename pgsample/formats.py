@@ -15,6 +15,9 @@ FORMATS: dict[str, tuple[str, ...] | None] = {
     "prometheus": ("scan", "report", "forecast", "compare"),
     "sql": ("fix", "bounds"),
     "alembic": ("fix",),
+    "django": ("fix",),
+    "rails": ("fix",),
+    "flyway": ("fix",),
     "copy": ("sample",),
 }
 

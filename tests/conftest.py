@@ -15,7 +15,7 @@ BINDIR = pytest.StashKey[Path | ServerError]()
 # Markers of the tests that need more than Python, each with a flag of the same name.
 OPT_IN = {
     "seeded": "seed the server's generator, which takes a C compiler",
-    "production": "are slow, or need PgBouncer, pgbench, openssl or PostgreSQL 13",
+    "production": "are slow, or need PgBouncer, pgbench, openssl, ActiveRecord or PostgreSQL 13",
     "browser": "open the HTML page in Chromium",
 }
 

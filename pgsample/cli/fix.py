@@ -30,7 +30,7 @@ FormatOption = Annotated[
     str, options.format_option("fix", "text is the SQL script, or what came of running it.")
 ]
 RevisionOption = Annotated[
-    str | None, Option(metavar="ID", help="The Alembic revision that the migration follows.")
+    str | None, Option(metavar="ID", help="What the migration follows; for Django, APP.NAME.")
 ]
 
 
@@ -92,6 +92,11 @@ def fix(
     if len(set(files)) < len(files):
         raise UsageError("-o, --undo-file and --query must be different files; rename one.")
 
+    if format == "django" and down_revision:
+        from pgsample.output.formats.django import dependency
+
+        dependency(down_revision)  # a mistake is refused before the work
+
     def work() -> object:
         result = pgsample.fix(dsn, table, queries=query, undo_file=undo_file, **keywords)
         if result.applied and result.statements:
@@ -99,7 +104,8 @@ def fix(
             tell(f"The fix is applied; {result.undo_file} undoes it.")
         return result
 
-    result = emit(work, format, output, lambda _: {"dsn": dsn, "down_revision": down_revision})
+    migration = {"down_revision": down_revision, "file_name": output and output.name}
+    result = emit(work, format, output, lambda _: {"dsn": dsn, **migration})
     if result.declined and (output or not sys.stdout.isatty()):
         tell(f"Declined to correct {len(result.declined):,} of the columns; the output says why.")
     if not result.complete:

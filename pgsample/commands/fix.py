@@ -21,7 +21,7 @@ from pgsample.diagnosis.fixes.deciding import Request, propose
 from pgsample.diagnosis.fixes.listing import corrections_of, declined_of, reanalyzed_of
 from pgsample.diagnosis.fixes.proposal import Proposal
 from pgsample.diagnosis.fixes.remedies import Policy
-from pgsample.diagnosis.fixes.undo_file import Undo, undo_script
+from pgsample.diagnosis.fixes.undo_file import Undo
 from pgsample.diagnosis.measuring.culprits import Setback, all_compared
 from pgsample.diagnosis.measuring.parameters import cases_of
 from pgsample.diagnosis.measuring.queries import QueryBench, QueryPlans
@@ -42,15 +42,13 @@ from pgsample.postgres.connection.names import (
 from pgsample.postgres.connection.server import connect
 from pgsample.postgres.connection.sources import Source
 from pgsample.postgres.heap.opening import read_table
-from pgsample.postgres.maintenance.applying import (
+from pgsample.postgres.maintenance.changes import fix_statements
+from pgsample.postgres.maintenance.refusals import (
     check_may_change,
+    check_may_change_some,
     fits_one_transaction,
 )
-from pgsample.postgres.maintenance.changes import (
-    as_script,
-    fix_statements,
-    run_settings,
-)
+from pgsample.postgres.maintenance.scripts import as_script
 from pgsample.workload.statements import Queries, file_of, statements_of
 
 
@@ -93,6 +91,9 @@ class Fix:
     plain_parents : the tables read that have two sets of statistics, one of them `inherited`
     statements : the SQL of the fix
     undo : the SQL that takes it back
+    guarded : `statements` with the checks and settings that scripts and migrations have
+    guarded_undo : the same for `undo`
+    needs_one_of : the tables that tell a script that it is in the right database
     undo_file : where this run saved the undo
     plans : the plans of the queries that were given, and their runs if they were measured
     setbacks : the corrections that measuring replaced or dropped, in that order
@@ -133,19 +134,20 @@ class Fix:
     plain_parents: tuple[str, ...]
     statements: tuple[str, ...]
     undo: tuple[str, ...]
+    guarded: tuple[str, ...]
+    guarded_undo: tuple[str, ...]
+    needs_one_of: tuple[str, ...]
     undo_file: str | None
     plans: tuple[QueryPlans, ...]
     setbacks: tuple[Setback, ...]
 
     @property
     def script(self) -> str:
-        return as_script(
-            self.statements, run_settings(self.lock_timeout, self.target), atomic=self.atomic
-        )
+        return as_script(self.guarded, self.needs_one_of)
 
     @property
     def undo_script(self) -> str:
-        return undo_script(self.undo, self.lock_timeout, atomic=self.atomic)
+        return as_script(self.guarded_undo, self.needs_one_of)
 
 
 def fix(
@@ -200,6 +202,8 @@ def fix(
         if named and runs:
             check_may_change(server, [named])
         tables = list_tables(server, named.oid if named else None)
+        if runs and not named:
+            check_may_change_some(server, tables)
         # The values for a query's parameters may come from any table.
         known = list_tables(server) if named and statements else tables
         used = read_workload(server, known, statements, use_pg_stat_statements=workload)
@@ -211,7 +215,7 @@ def fix(
         found = propose(server, request, tables)
         changed = found.changed_tables()
         atomic = fits_one_transaction([*changed, named] if named else changed)
-        undo, run = Undo(server, found, undo_file, apply, atomic), FixRun()
+        undo, run = Undo(server, found, undo_file, apply, atomic, settings.target), FixRun()
         if changed and runs:
             run = run_proposal(server, found, request, bench, undo, commit=apply, trials=trials)
         else:
@@ -238,7 +242,10 @@ def fix(
             query_seconds=query_seconds,
             atomic=atomic,
             lock_timeout=server.limits.lock_timeout,
-            undo=undo.statements,
+            undo=undo.scripts.undo,
+            guarded=undo.scripts.guarded,
+            guarded_undo=undo.scripts.guarded_undo,
+            needs_one_of=undo.scripts.needs_one_of,
             undo_file=undo.file,
             plans=bench.compared(run.plans),
             **_decided(found, used, run, apply=apply, atomic=atomic, is_proved=is_proved),

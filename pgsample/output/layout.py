@@ -22,6 +22,7 @@ class RenderOptions:
     dsn: str | None
     changes: "Sequence[BaselineChange] | None"
     down_revision: str | None
+    file_name: str | None = None
 
 
 def view_module(result: Any) -> ModuleType:

@@ -20,11 +20,14 @@ def render(
     dsn: str | None = None,
     changes: "Sequence[BaselineChange] | None" = None,
     down_revision: str | None = None,
+    file_name: str | None = None,
 ) -> str:
     """What the command of the same name would print. `colour` and `width` apply to text.
 
     `dsn`, less its password, goes into the commands that are suggested. `changes` come from
-    `changes_since`, and `down_revision` is the one that an Alembic migration follows.
+    `changes_since`, and `down_revision` is the one that an Alembic or Django migration follows.
+    A Rails migration's class is named after `file_name`.
     """
     module = import_module(f"pgsample.output.formats.{checked_format(result.command, format)}")
-    return str(module.write(result, RenderOptions(colour, width, dsn, changes, down_revision)))
+    options = RenderOptions(colour, width, dsn, changes, down_revision, file_name)
+    return str(module.write(result, options))

@@ -60,19 +60,30 @@ def is_null(value: str) -> str:
     return f"({value} IS NOT DISTINCT FROM NULL)"
 
 
+def _is_inert(text: str) -> bool:
+    """`$` could end a dollar quote, or start a placeholder of Flyway's."""
+    return text.isprintable() and not re.search("[:%$]", text)
+
+
+def inert_literal(text: str) -> str:
+    """A string that is as safe in a script as a `script_name` is."""
+    quoted = text.replace("'", "''")
+    if _is_inert(text) and "\\" not in text:
+        return f"'{quoted}'"
+    escaped = (c if _is_inert(c) and c != "\\" else f"\\U{ord(c):08X}" for c in quoted)
+    return f"E'{''.join(escaped)}'"
+
+
 def script_name(*parts: str) -> str:
     """A name on one line, with nothing in it that a terminal or a driver would act on."""
 
-    def is_plain(text: str) -> bool:
-        return text.isprintable() and not re.search("[:%]", text)
-
     def escaped(character: str) -> str:
         return (
-            character if is_plain(character) and character != "\\" else f"\\+{ord(character):06X}"
+            character if _is_inert(character) and character != "\\" else f"\\+{ord(character):06X}"
         )
 
     return ".".join(
-        identifier(part) if is_plain(part) else "U&" + identifier("".join(map(escaped, part)))
+        identifier(part) if _is_inert(part) else "U&" + identifier("".join(map(escaped, part)))
         for part in parts
     )
 

@@ -310,16 +310,17 @@ def test_too_many_locks_give_a_script_that_commits_as_it_goes(db, monkeypatch):
     db.execute("CREATE INDEX ON p (key); ANALYZE p")
     before, fix = settings(db), run_fix(db, "p", "script")
     assert max(error(db, name, "key") for name in ("p", "p0")) < 1.2
-    assert "BEGIN" not in fix.script + fix.undo_script
+    assert all('\nANALYZE "public"."p"' in script for script in (fix.script, fix.undo_script))
     assert "fix public.p" not in pgsample.render(fix)
     migration = pgsample.render(fix, "alembic")
     compile(migration, "migration", "exec")
-    assert (migration.count("autocommit_block"), migration.count("SET LOCAL")) == (2, 0)
+    assert migration.count("autocommit_block") == 2
     psql(db, fix.undo_script)
     assert settings(db) == before
     steps = []
-    with pytest.raises(pgsample.UnsupportedError, match="6 locks"):
-        pgsample.fix(db.dsn, "p", trial=True, progress=lambda *step: steps.append(step))
+    for name in ("p", None):
+        with pytest.raises(pgsample.UnsupportedError, match="6 locks"):
+            pgsample.fix(db.dsn, name, trial=True, progress=lambda *step: steps.append(step))
     assert not steps
 
 

@@ -1,7 +1,7 @@
 """Run a proposal until what is left of it does no harm: to look-ups or, if measured, to queries."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 
 from pgsample.diagnosis.fixes.deciding import Request
@@ -14,8 +14,11 @@ from pgsample.diagnosis.measuring.culprits import Culprits, Setback
 from pgsample.diagnosis.measuring.queries import Plans, QueryBench
 from pgsample.diagnosis.measuring.trials import SlowerError, TooLongError, Trials, TryAgainError
 from pgsample.postgres.connection.server import Server
-from pgsample.postgres.maintenance.applying import changed, check_may_change
-from pgsample.postgres.maintenance.changes import fix_statements, run_settings, setting_statements
+from pgsample.postgres.maintenance.applying import changed
+from pgsample.postgres.maintenance.changes import fix_statements
+from pgsample.postgres.maintenance.lock_waits import naming_autovacuum
+from pgsample.postgres.maintenance.refusals import check_may_change
+from pgsample.postgres.quoting import set_statements
 
 
 @dataclass
@@ -47,8 +50,8 @@ def run_proposal(
     The undo is saved before each. With `trials`, the queries are measured.
     """
     check_may_change(server, found.changed_tables())
-    settings = run_settings(server.limits.lock_timeout, request.settings.target)
-    opening, _ = setting_statements(settings, local=True)
+    target = request.settings.target
+    opening = set_statements({"default_statistics_target": target} if target else {}, local=True)
 
     def statements_of(proposal: Proposal) -> list[str]:
         own = fix_statements(proposal.changes(), atomic=True)
@@ -65,14 +68,16 @@ def run_proposal(
     run = FixRun(setbacks=culprits.setbacks if culprits else ())
     while statements := statements_of(found):
         try:
-            with ExitStack() as if_rolled_back:
-                undo.save(if_rolled_back)
-                with transaction(statements, commit=commit) as plan_queries:
-                    measured = measure_stored(server, [*found.cures, *found.renewed])
-                    if worse := harmed(found, measured):
-                        raise _TurnedOutHarmfulError
-                    plans = plan_queries()
-                    if_rolled_back.pop_all()
+            with (
+                naming_autovacuum(server, found.changed_tables()),
+                undo.saved() as keep_undo,
+                transaction([*undo.scripts.check, *statements], commit=commit) as plan_queries,
+            ):
+                measured = measure_stored(server, [*found.cures, *found.renewed])
+                if worse := harmed(found, measured):
+                    raise _TurnedOutHarmfulError
+                plans = plan_queries()
+                keep_undo()
             return FixRun(measured, run.rolled_back, plans, run.setbacks)
         except _TurnedOutHarmfulError:
             run.rolled_back |= {key_of(each.column): measured[each] for each in worse}

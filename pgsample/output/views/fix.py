@@ -32,9 +32,7 @@ _LEFT_BEHIND = (
 def view(fix: Fix) -> Document:
     document = reasons(fix)
     if fix.statements:
-        document.append(
-            Code(fix.script.splitlines()[: -1 if fix.tried and not fix.measured else None])
-        )
+        document.append(Code([f"{statement};" for statement in fix.statements]))
     if fix.corrections and (fix.applied or fix.tried):
         headers = ("column", "groups", "by row", "by value", "10x under", "as expected")
         document += [

@@ -1,7 +1,7 @@
 """Run a fix in one transaction, and read back what it stored."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -14,21 +14,15 @@ from pgsample.errors import (
     IncompleteError,
     PgsampleError,
     ServerError,
-    UnsupportedError,
 )
-from pgsample.option_names import option
 from pgsample.postgres.catalog.coverage import StoredFigures, objects_query, stored_figures
 from pgsample.postgres.catalog.groups import groups_in, groups_query
-from pgsample.postgres.catalog.locks import (
-    locks_taken,
-    within_lock_budget,
-)
 from pgsample.postgres.catalog.stored import PgStats, by_name, stored_query
-from pgsample.postgres.catalog.tables import Column, Heap, Table
+from pgsample.postgres.catalog.tables import Column, Table
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.connection.session import Query
 from pgsample.postgres.heap.listed import listed_identities, listed_query
-from pgsample.postgres.maintenance.trial_analyze import check_may_analyze
+from pgsample.postgres.maintenance.lock_waits import with_short_waits
 
 logger = logging.getLogger(__name__)
 
@@ -44,25 +38,6 @@ class ReadBack:
     groups: dict[Column, StoredFigures]
 
 
-def fits_one_transaction(tables: Collection[Table]) -> bool:
-    return not tables or within_lock_budget(next(iter(tables)), _heaps(tables))
-
-
-def check_may_change(server: Server, tables: Collection[Table]) -> None:
-    if not fits_one_transaction(tables):
-        raise UnsupportedError(
-            f"One transaction could hold {locks_taken(_heaps(tables)):,} locks, over a quarter of "
-            f"the server's lock table; leave out {option('apply')} and {option('trial')} for a "
-            "script that commits as it goes, or fix one table or partition at a time."
-        )
-    for table in tables:
-        check_may_analyze(server, table)
-
-
-def _heaps(tables: Collection[Table]) -> list[Heap]:
-    return [heap for table in tables for heap in table.heaps]
-
-
 @contextmanager
 def changed(
     server: Server,
@@ -76,17 +51,22 @@ def changed(
     `check` is called before each statement.
     """
     session = server.session
+
+    def run() -> None:
+        for done, statement in enumerate(statements):
+            server.check_in("Changing statistics", done, len(statements))
+            if check:
+                check()
+            session.execute(Query(statement))
+
     with session.transaction(["BEGIN READ WRITE", *session.safe_settings(own=False)]):
         try:
-            for done, statement in enumerate(statements):
-                server.check_in("Changing statistics", done, len(statements))
-                if check:
-                    check()
-                session.execute(Query(statement))
+            with_short_waits(session, run)
             session.script(["SAVEPOINT unlocked"])
             yield
         except PgsampleError as error:
-            raise type(error)(f"{error} The fix was not applied.") from None
+            error.args = (f"{error} The fix was not applied.",)
+            raise
         if commit:
             try:
                 session.script(["COMMIT"])

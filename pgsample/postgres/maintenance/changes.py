@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from pgsample.postgres.catalog.groups import StatisticsObject
 from pgsample.postgres.catalog.tables import Column, Table
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.connection.session import packaged_query
-from pgsample.postgres.quoting import script_literal, script_name, set_statements
+from pgsample.postgres.quoting import identifier, inert_literal, script_name
 
 RunSettings = dict[str, str | int]
 
@@ -44,51 +45,137 @@ class ColumnChange:
         return [c.name for c in columns or [self.column]]
 
 
+@dataclass(frozen=True)
+class Step:
+    """One statement, and the table or index that it needs."""
+
+    sql: str
+    relation: str
+    # Before version 17, a transaction's ANALYZE takes an index's old target from the cache. Rolling
+    # back a second ALTER INDEX drops that entry.
+    reloads: bool = False
+    stands_alone: bool = False  # it commits as it goes, unless it is inside a block
+
+
+class Expected(NamedTuple):
+    """A setting's values before and after the fix; None is unset."""
+
+    relation: str
+    name: str  # of the column, or of the statistics object
+    setting: str  # an option's name, "target" or "statistics target"
+    old: str | None
+    new: str | None
+
+
+@dataclass(frozen=True)
+class Before:
+    """What the catalog holds before a fix."""
+
+    options: dict[tuple[int, int], dict[str, str]]  # by table and column number
+    with_own_targets: set[int]
+
+    def options_of(self, change: ColumnChange) -> dict[str, str]:
+        return self.options.get((change.table.oid, change.column.number), {})
+
+
 def option_name(inherited: bool) -> str:
     return "n_distinct_inherited" if inherited else "n_distinct"
 
 
-def fix_statements(changes: Sequence[ColumnChange], *, atomic: bool) -> list[str]:
-    statements = []
+def read_before(server: Server, changes: Sequence[ColumnChange]) -> Before:
+    if not (oids := list({change.table.oid for change in changes})):
+        return Before({}, set())
+    rows = server.fetch(packaged_query("maintenance/options", oids))
+    return Before(
+        {(row.table, row.number): dict(o.split("=", 1) for o in row.options) for row in rows},
+        {row.oid for row in server.fetch(packaged_query("maintenance/own_targets", oids))},
+    )
+
+
+def fix_steps(changes: Sequence[ColumnChange]) -> list[Step]:
+    steps = []
     for change in changes:
-        option = change.option
         if change.new_statistics:
-            statements.append(_create_statistics(change, change.new_statistics))
-        if change.n_distinct == RESET:
-            statements.append(_alter(change, f"RESET ({option})"))
-        elif change.n_distinct is not None:
-            value = np.format_float_positional(change.n_distinct, trim="-")
-            statements.append(_alter(change, f"SET ({option} = {value})"))
+            steps.append(_create_statistics(change, change.new_statistics))
+        if value := _new_option(change):
+            steps.append(_alter(change, f"SET ({change.option} = {value})"))
+        elif change.n_distinct == RESET:
+            steps.append(_alter(change, f"RESET ({change.option})"))
         if change.target is not None:
-            statements.append(_set_target(change, change.target))
-    return _then_analyze(statements, changes, atomic)
+            steps.append(_set_target(change, change.target))
+    return [*dict.fromkeys(steps), *_analyze(changes)]
 
 
-def undo_statements(server: Server, changes: Sequence[ColumnChange], *, atomic: bool) -> list[str]:
-    """The statements that take the changes back. Options get their very text and order."""
-    if not changes:
-        return []
-    rows = server.fetch(packaged_query("maintenance/options", [c.table.oid for c in changes]))
-    options = {(row.table, row.number): dict(o.split("=", 1) for o in row.options) for row in rows}
-    statements = []
+def undo_steps(changes: Sequence[ColumnChange], before: Before) -> list[Step]:
+    """The steps that take the changes back. Options get their very text and order."""
+    steps = []
     for change in changes:
         if change.n_distinct is not None:
-            option = change.option
-            were = options.get((change.table.oid, change.column.number), {})
-            if option not in were:
-                statements.append(_alter(change, f"RESET ({option})"))
+            were = before.options_of(change)
+            if change.option not in were:
+                steps.append(_alter(change, f"RESET ({change.option})"))
             if were:
-                listed = ", ".join(
-                    f"{name} = {script_literal(text)}" for name, text in were.items()
-                )
-                statements.append(_alter(change, f"SET ({listed})"))
+                listed = ", ".join(f"{name} = {inert_literal(text)}" for name, text in were.items())
+                steps.append(_alter(change, f"SET ({listed})"))
         if change.new_statistics:
             name = script_name(change.table.schema, change.new_statistics.name)
-            statements.append(f"DROP STATISTICS IF EXISTS {name}")
+            steps.append(Step(f"DROP STATISTICS IF EXISTS {name}", relation_of(change.table)))
         if change.target is not None and (change.statistics or not change.new_statistics):
             was = (change.statistics or change.column).own_target
-            statements.append(_set_target(change, -1 if was is None else was))
-    return _then_analyze(statements, changes, atomic)
+            steps.append(_set_target(change, -1 if was is None else was))
+    # An ANALYZE of some columns sizes its sample by their targets alone.
+    sized = [
+        replace(change, whole_table=True) if change.table.oid in before.with_own_targets else change
+        for change in changes
+    ]
+    return [*dict.fromkeys(steps), *_analyze(sized)]
+
+
+def expected_settings(
+    changes: Sequence[ColumnChange], before: Before, *, undo: bool
+) -> list[Expected]:
+    """The settings that the fix writes, or its undo, which writes a column's other option too."""
+    written, others = [], []
+    for change in changes:
+        table, column, were = relation_of(change.table), change.column, before.options_of(change)
+        if change.n_distinct is not None:
+            old = were.get(change.option)
+            written.append(Expected(table, column.name, change.option, old, _new_option(change)))
+            others += [Expected(table, column.name, *each, None) for each in were.items() if undo]
+        if change.target is not None:
+            if statistics := change.statistics or change.new_statistics:
+                place = table, statistics.name, "statistics target"
+                was = change.statistics.own_target if change.statistics else None
+            elif index := column.index:
+                place = identifier(index.schema, index.name), index.attribute, "target"
+                was = column.own_target
+            else:
+                place, was = (table, column.name, "target"), column.own_target
+            written.append(Expected(*place, None if was is None else str(was), str(change.target)))
+    return list({each[:3]: each for each in (*others, *written)}.values())
+
+
+def plain_statements(steps: Sequence[Step], *, atomic: bool) -> list[str]:
+    """The statements alone, for the database as it is now."""
+    statements = []
+    for step in steps:
+        statements.append(step.sql)
+        if atomic and step.reloads:
+            statements += [
+                "SAVEPOINT reload_index",
+                step.sql,
+                "ROLLBACK TO reload_index",
+                "RELEASE reload_index",
+            ]
+    return statements
+
+
+def fix_statements(changes: Sequence[ColumnChange], *, atomic: bool) -> list[str]:
+    return plain_statements(fix_steps(changes), atomic=atomic)
+
+
+def relation_of(table: Table) -> str:
+    return identifier(table.schema, table.name)
 
 
 def analyzed_columns(changes: Iterable[ColumnChange]) -> dict[int, list[str]]:
@@ -114,79 +201,46 @@ def run_settings(lock_timeout: float, target: int | None = None) -> RunSettings:
     return timeout | ({"default_statistics_target": target} if target else {})
 
 
-def setting_statements(settings: RunSettings, *, local: bool) -> tuple[list[str], list[str]]:
-    """The statements that make the settings, and those that take them back."""
-    command = "SET LOCAL" if local else "SET"
-    resets = [f"{command} {name} TO DEFAULT" for name in settings]
-    return set_statements(settings, local=local), resets
+def _new_option(change: ColumnChange) -> str | None:
+    return np.format_float_positional(change.n_distinct, trim="-") if change.n_distinct else None
 
 
-def as_script(statements: Sequence[str], settings: RunSettings, *, atomic: bool) -> str:
-    """Plain SQL that any client can run: one transaction, or else one for each statement."""
-    if not statements:
-        return ""
-    if not all(map(str.isascii, statements)):
-        settings = settings | {"client_encoding": "UTF8"}
-    opening, closing = setting_statements(settings, local=atomic)
-    if atomic:
-        opening, closing = ["BEGIN", *opening], ["COMMIT"]
-    return "".join(f"{statement};\n" for statement in (*opening, *statements, *closing))
-
-
-def _alter(change: ColumnChange, action: str) -> str:
+def _alter(change: ColumnChange, action: str) -> Step:
     table, column = script_name(change.table.schema, change.table.name), change.column.name
-    return f"ALTER TABLE ONLY {table} ALTER COLUMN {script_name(column)} {action}"
+    sql = f"ALTER TABLE ONLY {table} ALTER COLUMN {script_name(column)} {action}"
+    return Step(sql, relation_of(change.table))
 
 
-def _create_statistics(change: ColumnChange, new: NewStatistics) -> str:
+def _create_statistics(change: ColumnChange, new: NewStatistics) -> Step:
     """IF NOT EXISTS lets a script that stopped midway be run again."""
     table, columns = change.table, ", ".join(script_name(c.name) for c in change.column.members)
-    return (
+    return Step(
         f"CREATE STATISTICS IF NOT EXISTS {script_name(table.schema, new.name)} "
-        f"({', '.join(new.kinds)}) ON {columns} FROM {script_name(table.schema, table.name)}"
+        f"({', '.join(new.kinds)}) ON {columns} FROM {script_name(table.schema, table.name)}",
+        relation_of(table),
     )
 
 
-def _set_target(change: ColumnChange, target: int) -> str:
+def _set_target(change: ColumnChange, target: int) -> Step:
     if statistics := change.statistics or change.new_statistics:
-        schema = (change.statistics or change.table).schema
-        name = script_name(schema, statistics.name)
-        return f"ALTER STATISTICS {name} SET STATISTICS {target:d}"
+        name = script_name((change.statistics or change.table).schema, statistics.name)
+        return Step(f"ALTER STATISTICS {name} SET STATISTICS {target:d}", relation_of(change.table))
     if index := change.column.index:
         name = script_name(index.schema, index.name)
-        return f"ALTER INDEX {name} ALTER COLUMN {index.position:d} SET STATISTICS {target:d}"
+        sql = f"ALTER INDEX {name} ALTER COLUMN {index.position:d} SET STATISTICS {target:d}"
+        return Step(sql, identifier(index.schema, index.name), reloads=True)
     return _alter(change, f"SET STATISTICS {target:d}")
 
 
-def _then_analyze(
-    statements: Sequence[str], changes: Sequence[ColumnChange], atomic: bool
-) -> list[str]:
-    """The statements, each once, and then the ANALYZE that makes them count.
-
-    Before version 17, a transaction's ANALYZE takes an index's old target from the cache. Rolling
-    back a second ALTER INDEX drops that entry.
-    """
-    once = list(dict.fromkeys(statements))
-    again = [statement for statement in once if atomic and statement.startswith("ALTER INDEX")]
-    if again:
-        once += [
-            "SAVEPOINT reload_index",
-            *again,
-            "ROLLBACK TO reload_index",
-            "RELEASE reload_index",
-        ]
-    return [*once, *_analyze(changes)]
-
-
-def _analyze(changes: Sequence[ColumnChange]) -> list[str]:
+def _analyze(changes: Sequence[ColumnChange]) -> list[Step]:
     """An ANALYZE for each table, parents first. A partitioned one's serves its partitions too."""
-    columns, statements = analyzed_columns(changes), []
-    whole = {change.table.oid for change in changes if change.whole_table}
+    columns, steps = analyzed_columns(changes), []
     in_order = sorted((c for c in changes if c.analyze), key=lambda c: not c.table.inherited)
+    whole = {change.table.oid for change in in_order if change.whole_table}
     for oid, change in {c.table.oid: c for c in in_order}.items():
-        by_root = change.root != oid and set(columns[oid]).issubset(columns.get(change.root, ()))
-        if oid in whole or not by_root:
-            statements.append(
-                analyze_statement(change.table, None if oid in whole else columns[oid])
-            )
-    return statements
+        listed_by_root = oid not in whole and set(columns[oid]) <= set(columns.get(change.root, ()))
+        if change.root == oid or not (change.root in whole or listed_by_root):
+            table = change.table
+            sql = analyze_statement(table, None if oid in whole else columns[oid])
+            steps.append(Step(sql, relation_of(table), stands_alone=table.inherited))
+    return steps

@@ -12,16 +12,21 @@ from pgsample.postgres.catalog.tables import Table
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.connection.session import Query, packaged_query
 from pgsample.postgres.maintenance.changes import ANALYZE_ONLY_VERSION, analyze_statement
+from pgsample.postgres.maintenance.lock_waits import naming_autovacuum, with_short_waits
 from pgsample.postgres.quoting import set_statements
 
 
-def check_may_analyze(server: Server, table: Table) -> None:
-    """Refuse a table that ANALYZE would skip with a warning: old figures would pass for new."""
-    [found] = server.fetch(packaged_query("maintenance/may_analyze", table.oid))
-    if found.standby:
+def check_may_write(server: Server) -> None:
+    if server.fetch(Query("SELECT pg_is_in_recovery()"))[0][0]:
         raise UsageError("A standby cannot run ANALYZE; connect to the primary.")
     if server.session.connection.read_only:
         raise UsageError("The connection is set to read-only; pass one that may write.")
+
+
+def _check_may_analyze(server: Server, table: Table) -> None:
+    """Refuse a table that ANALYZE would skip with a warning: old figures would pass for new."""
+    check_may_write(server)
+    [found] = server.fetch(packaged_query("maintenance/may_analyze", table.oid))
     if not found.allowed:
         raise AccessError(
             f"This role may not analyze {table.display_name}; connect as the table's owner."
@@ -32,7 +37,7 @@ def trial_analyze(
     server: Server, table: Table, runs: int, target: int | None
 ) -> Iterator[dict[str, PgStats]]:
     """Each run's statistics. The row count and the analyze count outlive the rollback."""
-    check_may_analyze(server, table)
+    _check_may_analyze(server, table)
     if not within_lock_budget(table, table.heaps):
         raise UnsupportedError(
             f"ANALYZE of {table.display_name} in one transaction could exhaust the server's lock "
@@ -48,7 +53,10 @@ def trial_analyze(
     session, stored = server.session, stored_query(server, table, with_values=True)
     for run in range(runs):
         server.check_in("Running ANALYZE", run, runs)
-        with session.transaction(["BEGIN", *session.safe_settings(), *settings]):
-            session.execute(Query(analyze))
+        with (
+            naming_autovacuum(server, [table]),
+            session.transaction(["BEGIN", *session.safe_settings(), *settings]),
+        ):
+            with_short_waits(session, lambda: session.execute(Query(analyze)))
             statistics = by_name(session.execute(stored))
         yield statistics

@@ -1,0 +1,225 @@
+"""A fix or its undo as SQL that is safe to run later, elsewhere, and in the caller's transaction.
+
+It holds no `%`, `:name` or `${`, which drivers and migration tools would interpret.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from pgsample.postgres.connection.server import Server
+from pgsample.postgres.maintenance.changes import (
+    ColumnChange,
+    Expected,
+    RunSettings,
+    Step,
+    expected_settings,
+    fix_steps,
+    plain_statements,
+    read_before,
+    relation_of,
+    run_settings,
+    undo_steps,
+)
+from pgsample.postgres.quoting import inert_literal, set_statements
+
+_OWN_PATH = "SET LOCAL search_path = pg_catalog, pg_temp;"
+# An unset one gives no row. The server takes an override of 0 as none.
+_LOOK_UPS = {
+    "option": """SELECT option_value::float8 FROM pg_attribute, pg_options_to_table(attoptions)
+WHERE attrelid = expected.oid AND attname = expected.name
+  AND option_name = expected.setting AND option_value::float8 <> 0""",
+    "target": """SELECT attstattarget FROM pg_attribute
+WHERE attrelid = expected.oid AND attname = expected.name
+  AND expected.setting = 'target' AND attstattarget >= 0""",
+    "statistics target": """SELECT stxstattarget FROM pg_statistic_ext
+WHERE stxrelid = expected.oid AND stxname = expected.name
+  AND expected.setting = 'statistics target' AND stxstattarget >= 0""",
+}
+_CHECK = """-- Stop at a setting that is neither its old value, its new one nor unset.
+{own_path}
+FOR expected IN
+  SELECT c.oid, c.relkind, v.* FROM (VALUES
+{rows}
+  ) AS v (relation, name, setting, old, new) JOIN pg_class c ON c.oid = to_regclass(relation)
+LOOP
+{lock}  actual = (
+{look_ups}
+  );
+  IF actual <> ALL (array_remove(ARRAY[expected.old, expected.new]::float8[], NULL)) THEN
+    RAISE object_not_in_prerequisite_state USING MESSAGE = concat(
+      'The ', expected.setting, ' of ', expected.name, ' in ', expected.relation,
+      ' has meanwhile been set to ', actual, '; reset it to go on, or run pgsample fix again.');
+  END IF;
+END LOOP;
+{callers_path}"""
+# LOCK takes no index or materialized view, and asks for a right that an owner may have given up.
+_LOCK = """  IF expected.relkind IN ('r', 'p') AND has_table_privilege(expected.oid, 'UPDATE') THEN
+    EXECUTE concat('LOCK ONLY ', expected.relation, ' IN SHARE UPDATE EXCLUSIVE MODE');
+  END IF;
+"""
+_CHECK_VARIABLES = ["expected record;", "actual pg_catalog.float8;"]
+# What may differ between two undos that restore the same settings.
+_INCIDENTAL = re.compile(rb"^ *SET (LOCAL )?lock_timeout = .*\n|, (NULL|'[-.\d]+')\),?$", re.M)
+
+
+@dataclass(frozen=True)
+class Scripts:
+    """The SQL for some changes. `Fix` describes the fields that it shares."""
+
+    undo: tuple[str, ...] = ()
+    guarded: tuple[str, ...] = ()
+    guarded_undo: tuple[str, ...] = ()
+    needs_one_of: tuple[str, ...] = ()
+    check: tuple[str, ...] = ()  # fails if the undo would no longer restore what the fix replaces
+
+
+def write_scripts(
+    server: Server, changes: Sequence[ColumnChange], target: int | None, *, atomic: bool
+) -> Scripts:
+    before, lock_timeout = read_before(server, changes), server.limits.lock_timeout
+    replaced, restored = (expected_settings(changes, before, undo=each) for each in (False, True))
+    forward, backward = fix_steps(changes), undo_steps(changes, before)
+    return Scripts(
+        undo=tuple(plain_statements(backward, atomic=atomic)),
+        guarded=_guarded(forward, replaced, run_settings(lock_timeout, target), atomic=atomic),
+        guarded_undo=_guarded(backward, restored, run_settings(lock_timeout), atomic=atomic),
+        needs_one_of=tuple(
+            sorted({relation_of(c.table) for c in changes if c.root == c.table.oid})
+        ),
+        check=tuple(_check_statements(restored, lock=True)),
+    )
+
+
+def _guarded(
+    steps: Sequence[Step], expected: Sequence[Expected], settings: RunSettings, *, atomic: bool
+) -> tuple[str, ...]:
+    """The steps, after a check of the settings that they replace, and only where their table is.
+
+    If `atomic`, that is one statement. The caller gets back its own values of `settings`.
+    """
+    if not steps:
+        return ()
+    if atomic:
+        saved = [*settings, *["search_path"] * bool(expected)]
+        body = [
+            *_ended(set_statements(settings, local=True)),
+            *_check(expected, lock=True),
+            *(line for name, own in _by_relation(steps) for line in _if_there(name, own)),
+            *map(_restored, settings),
+        ]
+        return (_block(body, [*map(_saved, saved), *_CHECK_VARIABLES * bool(expected)]),)
+    statements = _check_statements(expected, lock=False)
+    for name, own in _by_relation(steps):
+        inside = [step for step in own if not step.stands_alone]
+        statements += [_block(_if_there(name, inside))] if inside else []
+        statements += [step.sql for step in own if step.stands_alone]
+    return tuple(_for_the_session(statements, settings))
+
+
+def _check_statements(expected: Sequence[Expected], *, lock: bool) -> list[str]:
+    """What fails if a setting has another value than those expected."""
+    variables = [_saved("search_path"), *_CHECK_VARIABLES]
+    return [_block(_check(expected, lock=lock), variables)] if expected else []
+
+
+def as_script(statements: Sequence[str], needs_one_of: Sequence[str] = ()) -> str:
+    """Plain SQL for any client. A database with none of those tables is taken for a mistake."""
+    if statements and needs_one_of:
+        missing = "\n  AND ".join(map(_is_missing, needs_one_of))
+        text = "This database has none of the tables of the fix; connect to the right one."
+        lines = [*f"IF {missing} THEN".split("\n"), f"  RAISE '{text}';", "END IF;"]
+        statements = [_block(lines), *statements]
+    if not all(map(str.isascii, statements)):
+        statements = _for_the_session(statements, {"client_encoding": "UTF8"})
+    return "".join(f"{line}\n" for line in _ended(statements))
+
+
+def essence_of(undo: bytes) -> bytes:
+    """An undo script without its lock timeout, and without the values that the fix wrote."""
+    return _INCIDENTAL.sub(b"", undo)
+
+
+def _by_relation(steps: Iterable[Step]) -> Iterator[tuple[str, list[Step]]]:
+    return ((name, list(own)) for name, own in groupby(steps, lambda step: step.relation))
+
+
+def _is_missing(relation: str) -> str:
+    return f"pg_catalog.to_regclass({inert_literal(relation)}) IS NULL"
+
+
+def _if_there(relation: str, steps: Iterable[Step]) -> list[str]:
+    lines = []
+    for step in steps:
+        lines.append(f"{step.sql};")
+        if step.reloads:
+            lines += [
+                "BEGIN  -- Rolling back a second one makes ANALYZE see the new target.",
+                *_indented([f"{step.sql};", "RAISE no_data_found;"]),
+                "EXCEPTION WHEN no_data_found THEN NULL;",
+                "END;",
+            ]
+    warning = inert_literal(f"Passed over {relation}, which does not exist.")
+    return [
+        f"IF {_is_missing(relation)} THEN",
+        f"  RAISE WARNING USING MESSAGE = {warning};",
+        "ELSE",
+        *_indented(lines),
+        "END IF;",
+    ]
+
+
+def _check(expected: Sequence[Expected], *, lock: bool) -> list[str]:
+    if not expected:
+        return []
+    rows = (
+        ", ".join("NULL" if cell is None else inert_literal(cell) for cell in each)
+        for each in expected
+    )
+    kinds = dict.fromkeys(e.setting if e.setting in _LOOK_UPS else "option" for e in expected)
+    look_ups = "\nUNION ALL\n".join(_LOOK_UPS[kind] for kind in kinds)
+    return _CHECK.format(
+        own_path=_OWN_PATH,
+        rows=",\n".join(f"    ({row})" for row in rows),
+        lock=_LOCK * lock,
+        look_ups="\n".join(_indented(_indented(look_ups.split("\n")))),
+        # Event triggers and the functions of indexes may count on it.
+        callers_path=_restored("search_path"),
+    ).split("\n")
+
+
+def _block(body: Sequence[str], variables: Sequence[str] = ()) -> str:
+    declared = ["DECLARE", *_indented(variables)] if variables else []
+    return "\n".join(["DO $pgsample$", *declared, "BEGIN", *_indented(body), "END", "$pgsample$"])
+
+
+def _saved(setting: str) -> str:
+    return f"callers_{setting} pg_catalog.text = pg_catalog.current_setting('{setting}');"
+
+
+def _restored(setting: str) -> str:
+    return f"PERFORM pg_catalog.set_config('{setting}', callers_{setting}, true);"
+
+
+def _for_the_session(statements: Sequence[str], settings: RunSettings) -> list[str]:
+    """Settings for several transactions. The caller's values wait in settings of our own."""
+
+    def copied(source: str, copy: str) -> str:
+        call = f"pg_catalog.set_config('{copy}', pg_catalog.current_setting('{source}'), false)"
+        return f"DO $pgsample$ BEGIN PERFORM {call}; END $pgsample$"
+
+    return [
+        *(copied(name, f"pgsample.{name}") for name in settings),
+        *set_statements(settings, local=False),
+        *statements,
+        *(copied(f"pgsample.{name}", name) for name in settings),
+    ]
+
+
+def _ended(statements: Iterable[str]) -> list[str]:
+    return [f"{statement};" for statement in statements]
+
+
+def _indented(lines: Iterable[str]) -> list[str]:
+    return [f"  {line}" for line in lines]
