@@ -21,7 +21,7 @@ def fits_one_transaction(tables: Collection[Table]) -> bool:
 def check_may_change(server: Server, tables: Collection[Table]) -> None:
     _check_locks(tables, "fix one table or partition at a time")
     check_may_write(server)
-    oids = [each.oid for each in (*tables, *_heaps(tables))]
+    oids = [table.oid for table in tables] + [heap.oid for heap in _heaps(tables)]
     for table in server.fetch(packaged_query("maintenance/owned", oids)):
         if not table.owned:
             raise _not_the_owner(table.name)

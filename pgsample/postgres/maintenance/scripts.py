@@ -50,7 +50,7 @@ LOOP
   IF actual <> ALL (array_remove(ARRAY[expected.old, expected.new]::float8[], NULL)) THEN
     RAISE object_not_in_prerequisite_state USING MESSAGE = concat(
       'The ', expected.setting, ' of ', expected.name, ' in ', expected.relation,
-      ' has meanwhile been set to ', actual, '; reset it to go on, or run pgsample fix again.');
+      ' has meanwhile been set to ', actual, '; reset it to go on, or make a new fix.');
   END IF;
 END LOOP;
 {callers_path}"""
@@ -59,7 +59,7 @@ _LOCK = """  IF expected.relkind IN ('r', 'p') AND has_table_privilege(expected.
     EXECUTE concat('LOCK ONLY ', expected.relation, ' IN SHARE UPDATE EXCLUSIVE MODE');
   END IF;
 """
-_CHECK_VARIABLES = ["expected record;", "actual pg_catalog.float8;"]
+_CHECK_VARIABLES = ["expected pg_catalog.record;", "actual pg_catalog.float8;"]
 # What may differ between two undos that restore the same settings.
 _INCIDENTAL = re.compile(rb"^ *SET (LOCAL )?lock_timeout = .*\n|, (NULL|'[-.\d]+')\),?$", re.M)
 
