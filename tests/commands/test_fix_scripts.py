@@ -151,12 +151,12 @@ def test_a_running_autovacuum_is_not_cancelled(cluster):
         lower_target(db)
         db.execute(
             """CREATE TABLE t WITH (fillfactor = 10, autovacuum_vacuum_cost_delay = 100,
-                                    autovacuum_vacuum_cost_limit = 1)
+                                    autovacuum_vacuum_cost_limit = 1,
+                                    autovacuum_analyze_threshold = 1000000)
                AS SELECT n / 20 AS key FROM generate_series(0, 19999) n; ANALYZE t;
                CREATE ROLE keeper LOGIN; ALTER TABLE t OWNER TO keeper"""
         )
         holders = "SELECT pid FROM pg_locks WHERE relation = 't'::regclass"
-        db.execute("SELECT pg_sleep(0.6)")  # after which the counts are reported
         deadline = time.monotonic() + 30
         while not (worker := db.rows(holders)):
             assert time.monotonic() < deadline
