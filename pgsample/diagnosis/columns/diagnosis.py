@@ -169,7 +169,8 @@ def diagnose(
     """Judge what is stored, or what ANALYZE would store. `runs` stand in for the modelled ones."""
     prognosis = Prognosis(column)
     n_distinct = column.n_distinct_to_judge(next_analyze=next_analyze)
-    fault = value_fault(prognosis) if single_values and n_distinct is not None else None
+    is_stored = n_distinct is not None and column.n_distinct is not None
+    fault = value_fault(prognosis) if single_values and is_stored else None
     other_cause = fault.cause if fault else None
     if not next_analyze and _needs_statistics(prognosis):
         other_cause = "no_statistics"
@@ -187,8 +188,8 @@ def diagnose(
         of_group = _diagnose_group(column, verdict)
         if of_group.verdict.causes or not column.statistics:
             return of_group
-    start = prognosis.after if n_distinct is None else lambda: prognosis.today
-    return Diagnosis(prognosis, verdict, start, fault)
+    afresh = partial(prognosis.after, override=column.as_count(n_distinct, column.rows))
+    return Diagnosis(prognosis, verdict, (lambda: prognosis.today) if is_stored else afresh, fault)
 
 
 def diagnose_figure(column: ModelledColumn, n_distinct: float) -> Diagnosis:
