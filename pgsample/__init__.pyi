@@ -30,6 +30,9 @@ from .commands.sample import sample_table as sample_table
 from .commands.scan import SampledColumn as SampledColumn
 from .commands.scan import Scan as Scan
 from .commands.scan import scan as scan
+from .commands.scan_databases import DatabaseFailure as DatabaseFailure
+from .commands.scan_databases import DatabaseScans as DatabaseScans
+from .commands.scan_databases import scan_databases as scan_databases
 from .diagnosis.columns.column_report import ColumnReport as ColumnReport
 from .diagnosis.columns.column_report import Impact as Impact
 from .diagnosis.columns.judged_columns import PassedOver as PassedOver

@@ -9,6 +9,7 @@ _FLAGS = {
     "groups": "-g",
     "expressions": "-e",
     "schemas": "--schema",
+    "exclude_databases": "--exclude-database",
     "queries": "--query",
     "trial": "--try",
 }

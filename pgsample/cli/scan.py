@@ -25,6 +25,14 @@ Patterns = Annotated[
         list[str] | None, None, "--schema", "-n", metavar="PATTERN", help="This schema. Repeatable."
     ),
     exclude=flag(list[str] | None, None, metavar="PATTERN", help="Not these tables. Repeatable."),
+    all_databases=flag(bool, False, "--all-databases", help="Every database of the server."),
+    exclude_databases=flag(
+        list[str] | None,
+        None,
+        "--exclude-database",
+        metavar="PATTERN",
+        help="With --all-databases, not these. Repeatable.",
+    ),
     queries=flag(
         Path | None, None, "--query", metavar="FILE", help="Rank for these queries. They never run."
     ),
@@ -54,15 +62,21 @@ def scan(
     """
     if keywords["dry_run"] and (baseline or fail_over is not None):
         raise UsageError("A dry run has no findings; leave out --fail-over and --baseline.")
+    all_databases = keywords.pop("all_databases")
+    if not all_databases and keywords.pop("exclude_databases"):
+        raise UsageError("--exclude-database needs --all-databases; add that, or leave it out.")
+    if all_databases and keywords.pop("queries"):
+        raise UsageError("--query is about one database; name it with -d, without --all-databases.")
 
     def announce(planned: "pgsample.Scan") -> None:
         from pgsample.output.views.scan import intention
 
         if planned.expected_pages:
-            tell(intention(planned))
+            tell(f"{planned.database}: " * all_databases + intention(planned))
 
     # Under cron, any line on standard error is a mail.
     if keywords["progress"] or (format == "text" and not output):
         keywords["announce"] = announce
-    work = partial(pgsample.scan, dsn, patterns, pictures=format == "html", **keywords)
+    function = pgsample.scan_databases if all_databases else pgsample.scan
+    work = partial(function, dsn, patterns, pictures=format == "html", **keywords)
     emit_watched(work, format, output, dsn, fail_over, baseline)

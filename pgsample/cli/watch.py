@@ -32,12 +32,20 @@ def emit_watched(
 
     result = emit(work, format, path, shown)
     if not getattr(result, "complete", True):
-        tell(f"Incomplete: {len(result.not_checked):,} of the tables could not be checked.")
+        tell(f"Incomplete: {_not_checked(result)} could not be checked.")
         raise typer.Exit(FAILED)
     if fail_over is not None and fails(changes_since(result, earlier), fail_over):
         since = ", and is new or worse since the baseline" if earlier else ""
         tell(f"An estimate is off by {fail_over:g}x or more{since}.")
         raise typer.Exit(FINDING)
+
+
+def _not_checked(result: Any) -> str:
+    if not hasattr(result, "databases"):
+        return f"{len(result.not_checked):,} of the tables"
+    tables = sum(len(scan.not_checked) for scan in result.databases)
+    counts = {"databases": len(result.not_checked), "tables": tables}
+    return " and ".join(f"{count:,} of the {kind}" for kind, count in counts.items() if count)
 
 
 def tell(text: str) -> None:

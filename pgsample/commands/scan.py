@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Unpack
 
 from pgsample import defaults
-from pgsample.arguments import as_list
 from pgsample.diagnosis.columns.column_model import ModelledColumn, judged_count
+from pgsample.diagnosis.columns.column_sample import CountedColumn
 from pgsample.diagnosis.columns.judged_columns import PassedOver, passed_over_in
 from pgsample.diagnosis.columns.pictures import MOST_PICTURED, Pictures, pictures_of
 from pgsample.diagnosis.database.database_scan import scan_tables
@@ -19,26 +19,24 @@ from pgsample.diagnosis.database.overrides import (
 from pgsample.diagnosis.database.page_budget import first_look_pages
 from pgsample.diagnosis.database.results import TableCheck, TableResult, unread_results
 from pgsample.diagnosis.database.statistics_sets import statistics_sets
+from pgsample.diagnosis.database.table_choice import TableChoice
 from pgsample.diagnosis.database.table_scan import ScanMethod
 from pgsample.diagnosis.database.workload import Workload, WorkloadSummary, read_workload
 from pgsample.diagnosis.settings import Settings
-from pgsample.errors import UsageError
-from pgsample.estimation.verdict import factor_outside, rules_out_fault
-from pgsample.option_names import option
+from pgsample.estimation.distinct.counts import DistinctCount
+from pgsample.estimation.verdict import FAULT_FACTOR, factor_apart, factor_outside, rules_out_fault
+from pgsample.estimation.worsening import WORSE_FACTOR
 from pgsample.postgres.catalog.inheritance import Inheritance
 from pgsample.postgres.catalog.inventory import (
     CatalogTable,
     list_overrides,
     list_tables,
-    matching,
-    patterns_of,
-    select_tables,
 )
 from pgsample.postgres.connection.limits import LimitOptions, Limits
 from pgsample.postgres.connection.names import TableName
-from pgsample.postgres.connection.server import connect
+from pgsample.postgres.connection.server import Server, connect
 from pgsample.postgres.connection.sources import Source
-from pgsample.workload.statements import Queries, file_of, statements_of
+from pgsample.workload.statements import Queries, Statement, file_of, statements_of
 
 _TIGHT_RATIO = 1.25
 # So far off, and no wider than this, an interval leaves no doubt about the fault or its cause.
@@ -47,7 +45,7 @@ _CLEAR_FACTOR = 3
 
 @dataclass(frozen=True)
 class SampledColumn:
-    """A column that looked healthy on some of its table's pages; the others may hold a fault.
+    """A column that was found healthy, with the evidence that a later scan is compared with.
 
     Attributes
     ----------
@@ -55,12 +53,14 @@ class SampledColumn:
     column : the column's name
     judged : the figure that was found healthy
     inherited : whether that figure covers the table's children or partitions too
+    distinct : the real count
     """
 
     table: str
     column: str
     judged: int
     inherited: bool
+    distinct: DistinctCount
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,7 @@ class Scan:
     pending : the columns that are wrong today, and that autoanalyze is due to cure
     passed_over : the index expressions that could not be judged
     sampled : the columns that were found healthy on only some of their table's pages
+    borderline : the other healthy columns whose figure is off by a third or more
     overrides : the problems with existing n_distinct options
     never_analyzed : the tables that have rows and no statistics
     not_checked : those of `tables` that could not be checked
@@ -112,11 +113,27 @@ class Scan:
     pending: tuple[Finding, ...]
     passed_over: tuple[PassedOver, ...]
     sampled: tuple[SampledColumn, ...]
+    borderline: tuple[SampledColumn, ...]
     overrides: tuple[OverrideProblem, ...]
     never_analyzed: tuple[str, ...]
     not_checked: tuple[TableCheck, ...]
     tables: tuple[TableCheck, ...]
     pictures: tuple[Pictures, ...]
+
+
+@dataclass(frozen=True)
+class ScanRequest:
+    """The checked arguments of `scan`, which hold for any database."""
+
+    settings: Settings
+    choice: TableChoice
+    statements: Sequence[Statement] | None
+    query_file: str | None
+    workload: bool
+    thorough: bool
+    dry_run: bool
+    pictures: bool
+    announce: Callable[[Scan], None] | None
 
 
 def scan(
@@ -144,43 +161,61 @@ def scan(
 
     `pages` is the budget for all tables together. `thorough` reads more of each, and also those
     that the catalog clears. `announce` gets the dry run's result before a page is read. Nothing
-    is written.
+    is written. With no table to scan, it raises `NotFoundError`.
     """
-    given = Settings.validated(seed, truth, pages, target)
-    wanted, unwanted = as_list(tables), as_list(exclude)
-    in_schemas = as_list(schemas)
-    if not all(isinstance(schema, str) for schema in in_schemas):
-        raise UsageError(f"{option('schemas')} must be names or patterns, not {schemas!r}.")
-    statements = None if queries is None else statements_of(queries)
-    named = [*wanted, *unwanted, *(f"{schema}.*" for schema in in_schemas)]
-    with connect(source, Limits(**limits), named) as server:
-        wanted, unwanted = patterns_of(server, wanted), patterns_of(server, unwanted)
+    request = ScanRequest(
+        Settings.validated(seed, truth, pages, target),
+        TableChoice.validated(tables, schemas, exclude),
+        None if queries is None else statements_of(queries),
+        file_of(queries),
+        workload=workload,
+        thorough=thorough,
+        dry_run=dry_run,
+        pictures=pictures,
+        announce=announce,
+    )
+    with connect(source, Limits(**limits), request.choice.names) as server:
         everything = list_tables(server)
-        inheritance = Inheritance(everything)
-        chosen = _choose(inheritance, everything, wanted, in_schemas, unwanted)
-        overrides = list_overrides(server, chosen)
-        used = read_workload(server, everything, statements, use_pg_stat_statements=workload)
-        method = ScanMethod(
-            replace(given, pages=defaults.PAGES),
-            _enough,
-            choose=used.choose,
-            next_analyze=bool(target),
-            two_looks=not thorough,
-            with_page_map=pictures,
-            only_findings=True,
-        )
-        sets = statistics_sets(inheritance, chosen)
-        unread = unread_results(sets, thorough=thorough or bool(target), workload=used)
-        planned = _planned(server.session.connection.info.dbname, unread, method, given.pages)
-        planned = replace(
-            planned, workload=used.summary, use_workload=workload, query_file=file_of(queries)
-        )
-        if dry_run:
-            return planned
-        if announce:
-            announce(planned)
-        server.make_way_if_busy()
-        results = scan_tables(server, unread, method, budget=given.pages)
+        chosen = request.choice.among(server, everything)
+        if not chosen:
+            where = f"The database {server.session.connection.info.dbname} has"
+            raise request.choice.nothing_to_scan(where, has_tables=bool(everything))
+        return scan_chosen(server, everything, chosen, request)
+
+
+def scan_chosen(
+    server: Server,
+    everything: Sequence[CatalogTable],
+    chosen: Sequence[CatalogTable],
+    request: ScanRequest,
+) -> Scan:
+    """Scan these of a database's tables."""
+    given, inheritance = request.settings, Inheritance(everything)
+    overrides = list_overrides(server, chosen)
+    used = read_workload(
+        server, everything, request.statements, use_pg_stat_statements=request.workload
+    )
+    method = ScanMethod(
+        replace(given, pages=defaults.PAGES),
+        _enough,
+        choose=used.choose,
+        next_analyze=bool(given.target),
+        two_looks=not request.thorough,
+        with_page_map=request.pictures,
+        only_findings=True,
+    )
+    sets = statistics_sets(inheritance, chosen)
+    unread = unread_results(sets, thorough=request.thorough or bool(given.target), workload=used)
+    planned = _planned(server.session.connection.info.dbname, unread, method, given.pages)
+    planned = replace(
+        planned, workload=used.summary, use_workload=request.workload, query_file=request.query_file
+    )
+    if request.dry_run:
+        return planned
+    if request.announce:
+        request.announce(planned)
+    server.make_way_if_busy()
+    results = scan_tables(server, unread, method, budget=given.pages)
 
     names = {table.display_name for table in chosen}
     with_rows = {result.statistics_set.table for result in results if result.columns}
@@ -198,7 +233,7 @@ def judged_scan(
     workload: Workload | None = None,
 ) -> Scan:
     """The planned scan, with the verdict on each column that was read."""
-    found, sampled, modelled = [], [], {}
+    found, sampled, borderline, modelled = [], [], [], {}
     for result in results:
         name, inherited = result.statistics_set.table.display_name, result.statistics_set.inherited
         for column, fault in faults_of(result, next_analyze=method.next_analyze):
@@ -210,9 +245,13 @@ def judged_scan(
             )
             if fault:
                 found.append(finding_for(result, column, fault, workload))
-            elif is_sampled and not column.is_unique:
-                figure = round(judged_count(column, n_distinct))
-                sampled.append(SampledColumn(name, column.column.name, figure, inherited))
+            elif not column.is_unique and (is_sampled or _has_figure(column, n_distinct)):
+                figure = _healthy_figure(column, n_distinct)
+                healthy = SampledColumn(name, column.column.name, figure, inherited, column.count)
+                if is_sampled:
+                    sampled.append(healthy)
+                elif WORSE_FACTOR * factor_apart(figure, column.count.estimate) >= FAULT_FACTOR:
+                    borderline.append(healthy)
     checks = tuple(result.check() for result in results)
     not_checked = tuple(check for check in checks if check.state == "not_checked")
     findings = ranked(f for f in found if f.status == "faulty")
@@ -227,6 +266,7 @@ def judged_scan(
         pending=ranked(f for f in found if f.status == "pending"),
         passed_over=tuple(p for r in results if r.table for p in passed_over_in(r.table)),
         sampled=tuple(sampled),
+        borderline=tuple(borderline),
         never_analyzed=tuple(
             dict.fromkeys(r.check().table for r in results if r.columns and not r.analyzed)
         ),
@@ -236,18 +276,14 @@ def judged_scan(
     )
 
 
-def _choose(
-    inheritance: Inheritance,
-    tables: Sequence[CatalogTable],
-    patterns: Sequence[str],
-    schemas: Sequence[str],
-    exclude: Sequence[str],
-) -> list[CatalogTable]:
-    unwanted = set(
-        inheritance.with_descendants(t for text in exclude for t in matching(tables, text))
-    )
-    wanted = inheritance.with_descendants(select_tables(tables, patterns, schemas))
-    return [table for table in wanted if table not in unwanted]
+def _has_figure(column: CountedColumn, n_distinct: float | None) -> bool:
+    return n_distinct is not None or isinstance(column, ModelledColumn)
+
+
+def _healthy_figure(column: CountedColumn, n_distinct: float | None) -> int:
+    if isinstance(column, ModelledColumn) and column.dependence and not column.statistics:
+        return column.dependence.figures.groups or column.count.estimate
+    return round(judged_count(column, n_distinct))
 
 
 def _planned(database: str, unread: Sequence[TableResult], method: ScanMethod, budget: int) -> Scan:
@@ -279,6 +315,7 @@ def _planned(database: str, unread: Sequence[TableResult], method: ScanMethod, b
         pending=(),
         passed_over=(),
         sampled=(),
+        borderline=(),
         overrides=(),
         never_analyzed=(),
         not_checked=(),

@@ -32,6 +32,7 @@ class Command:
 
     text: str
     lead: str = "Next:"
+    database: str | None = None  # if it is not the one that the user named
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from pgsample.output.document import Block, Command, Document, Footer
+from pgsample.output.document import Block, Command, Document, Footer, Heading
 from pgsample.output.wording import shell_word
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class RenderOptions:
 
 def view_module(result: Any) -> ModuleType:
     """The command's view file: `view`, `records` for CSV, `stakes` and `figures` for HTML."""
-    return import_module(f"pgsample.output.views.{result.command}")
+    return import_module(f"pgsample.output.views.{getattr(result, 'view', result.command)}")
 
 
 def document_of(result: Any, options: RenderOptions) -> Document:
@@ -34,16 +34,20 @@ def document_of(result: Any, options: RenderOptions) -> Document:
     if options.changes is not None:
         from pgsample.output.views.baseline import view
 
-        at = next((i for i, block in enumerate(document) if isinstance(block, Footer)), -1)
-        document[at:at] = view(options.changes)
+        of_many = hasattr(result, "databases")
+        # Many databases have a footer each, and their changes follow the summary.
+        after = Heading if of_many else Footer
+        at = next((i for i, b in enumerate(document) if i and isinstance(b, after)), None)
+        at = len(document) - (not of_many) if at is None else at
+        document[at:at] = view(options.changes, with_database=of_many)
     return [with_dsn(block, options.dsn) for block in document]
 
 
 def with_dsn(block: Block, dsn: str | None) -> Block:
     """The block, with `-d` added if it is a suggested command."""
-    if not (dsn and isinstance(block, Command)):
+    if not (isinstance(block, Command) and (dsn or block.database)):
         return block
-    from pgsample.postgres.connection.sources import without_secrets
+    from pgsample.postgres.connection.sources import in_database, without_secrets
 
-    shown = without_secrets(dsn)
+    shown = without_secrets(in_database(dsn, block.database) if block.database else dsn or "")
     return replace(block, text=f"{block.text} -d {shell_word(shown)}") if shown else block

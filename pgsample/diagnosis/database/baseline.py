@@ -7,44 +7,30 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pgsample.errors import UsageError
-from pgsample.estimation.verdict import (
-    FAULT_FACTOR,
-    factor_apart,
-    is_worth_acting_on,
-    judge_against_runs,
+from pgsample.diagnosis.database.verdicts import (
+    ColumnKey,
+    ColumnVerdict,
+    Verdicts,
+    verdicts_by_database,
 )
+from pgsample.errors import UsageError
+from pgsample.estimation.planner.outcomes import UNDERESTIMATE_FACTOR
+from pgsample.estimation.verdict import FAULT_FACTOR, factor_apart
+from pgsample.estimation.worsening import WORSE_FACTOR, CountEvidence, count_is_worse
 from pgsample.formats import SCHEMA_VERSION
 from pgsample.option_names import option
 from pgsample.text_files import read_text
 
 MAX_BASELINE_BYTES = 100_000_000
-# Both errors rest on samples, so a smaller rise is noise.
-_WORSE_FACTOR = 1.5
 _MOVED_FACTOR = 1.25
-
-_Key = tuple[str, bool, str]  # a table, `inherited`, and a column
 
 
 @dataclass(frozen=True)
-class Faults:
-    """The verdicts of one result, as far as a comparison with another needs them."""
+class Baseline:
+    """A saved result's verdicts, by database."""
 
-    errors: dict[_Key, float]  # of the faulty columns
-    cleared: frozenset[tuple[str, bool, str | None]]  # None stands for a table's other columns
-    doubtful: frozenset[_Key]
-    judged: dict[_Key, float]  # the planner's figure, for the faulty columns
-    sampled: dict[_Key, float]  # and for those that a scan found healthy on some of the pages
-
-    def clears(self, key: _Key, was_judged: float | None) -> bool:
-        """Whether a fault has gone. If the figure has not moved, a sample may have missed it."""
-        if key in self.sampled and not _has_moved(was_judged, self.sampled[key]):
-            return False
-        return key not in self.doubtful and not self.cleared.isdisjoint([key, (*key[:2], None)])
-
-
-def _has_moved(was: float | None, now: float) -> bool:
-    return was is not None and (factor_apart(was, now) >= _MOVED_FACTOR or was == 0 < now)
+    databases: dict[str, Verdicts]
+    of_all_databases: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,9 +42,10 @@ class BaselineChange:
     table : the table's name, as SQL would write it
     column : the column's name
     change : "new", "worse", "known" or "gone"
-    was : its error in the baseline
+    was : its error in the baseline, if that records one
     error : its error today
     inherited : whether the figure covers the table's children or partitions too
+    database : the database's name
     """
 
     table: str
@@ -67,9 +54,10 @@ class BaselineChange:
     was: float | None
     error: float | None
     inherited: bool
+    database: str = ""
 
 
-def read_baseline(path: str | os.PathLike[str]) -> Faults:
+def read_baseline(path: str | os.PathLike[str]) -> Baseline:
     text = read_text(Path(path), MAX_BASELINE_BYTES)
     try:
         fields = json.loads(text)
@@ -78,7 +66,7 @@ def read_baseline(path: str | os.PathLike[str]) -> Faults:
                 f"{path} has schema version {fields['schema_version']}, and this pgsample reads up "
                 f"to {SCHEMA_VERSION}; upgrade it or save a new baseline."
             )
-        return _faults(fields)
+        return Baseline(verdicts_by_database(fields), "databases" in fields)
     except UsageError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
@@ -89,85 +77,95 @@ def read_baseline(path: str | os.PathLike[str]) -> Faults:
 
 
 def changes_since(
-    result: Any, baseline: str | os.PathLike[str] | Faults | None = None
+    result: Any, baseline: str | os.PathLike[str] | Baseline | None = None
 ) -> tuple[BaselineChange, ...]:
     """Each fault of a report, scan, comparison or forecast, and each that has gone since.
 
-    With no baseline, every fault is new. One that was not checked closely enough has not gone.
+    A fault is new, worse or gone only if it has changed by more than sampling explains. With no
+    baseline, every fault is new. One that was not checked closely enough has not gone.
     """
-    now = _faults(asdict(result))
-    if baseline is not None and not isinstance(baseline, Faults):
-        baseline = read_baseline(baseline)
-    before, judged = (baseline.errors, baseline.judged) if baseline else ({}, {})
-    gone = [key for key in before if key not in now.errors and now.clears(key, judged.get(key))]
-
-    def change(key: _Key) -> BaselineChange:
-        (table, inherited, column), was, error = key, before.get(key), now.errors.get(key)
-        if was is None or error is None:
-            return BaselineChange(table, column, "gone" if was else "new", was, error, inherited)
-        worse = error > _WORSE_FACTOR * was
-        return BaselineChange(table, column, "worse" if worse else "known", was, error, inherited)
-
-    return tuple(map(change, [*sorted(now.errors, key=lambda key: -now.errors[key]), *gone]))
+    if not isinstance(baseline, Baseline):
+        baseline = Baseline({}) if baseline is None else read_baseline(baseline)
+    fields, earlier = asdict(result), baseline.databases
+    today = verdicts_by_database(fields)
+    if not baseline.of_all_databases and "databases" not in fields:
+        # A copy under another name is held to the same baseline.
+        earlier = dict(zip(today, earlier.values(), strict=False))
+    changes = (
+        change
+        for name, now in today.items()
+        for change in _changes_in(name, earlier.get(name, Verdicts({})), now)
+    )
+    return tuple(sorted(changes, key=lambda change: -(change.error or 0)))
 
 
 def fails(changes: Sequence[BaselineChange], factor: float) -> bool:
     return any(c.change in ("new", "worse") and (c.error or 0) >= factor for c in changes)
 
 
-def _faults(fields: dict[str, Any]) -> Faults:
-    errors: dict[_Key, float] = {}
-    cleared: set[tuple[str, bool, str | None]] = set()
-    doubtful, judged = set(), {}
-    if "findings" in fields:
-        if fields["dry_run"]:
-            raise UsageError(
-                f"A dry run has no findings to compare; leave out {option('dry_run')}."
-            )
-        cleared = {
-            (t["table"], t["inherited"], None)
-            for t in fields["tables"]
-            if t["state"] != "not_checked"
-        }
-        cleared -= {(t["table"], t["inherited"], None) for t in fields["not_checked"]}
-    for table, inherited, column, status, error, figure in _verdicts(fields):
-        key = str(table), bool(inherited), str(column)
-        if status == "faulty":
-            errors[key] = max(float(error), FAULT_FACTOR, errors.get(key, 0))
-            judged[key] = float(figure)
-        elif status == "healthy":
-            cleared.add(key)
-        else:
-            doubtful.add(key)
-    # Only today's result is asked what it sampled, so a saved one need not say which set it was.
-    sampled = {
-        (s["table"], s.get("inherited", False), s["column"]): s["judged"]
-        for s in fields.get("sampled", ())
-    }
-    return Faults(errors, frozenset(cleared), frozenset(doubtful), judged, sampled)
+def _changes_in(database: str, before: Verdicts, today: Verdicts) -> Iterator[BaselineChange]:
+    for key in today.columns | before.columns:
+        (table, inherited, column), was, now = key, before.columns.get(key), today.columns.get(key)
+        was_error = was.severity if was else None
+        if now and now.status == "faulty":
+            change: Literal["new", "worse", "known"] = "known"
+            if _has_worsened(key, before, today):
+                change = "worse" if was and was.status == "faulty" else "new"
+            error = now.severity
+            yield BaselineChange(table, column, change, was_error, error, inherited, database)
+        elif was and was.status == "faulty" and _has_gone(was, now, today.state_of(key)):
+            yield BaselineChange(table, column, "gone", was_error, None, inherited, database)
 
 
-def _verdicts(fields: dict[str, Any]) -> Iterator[tuple[str, bool, str, str, Any, Any]]:
-    if "findings" in fields:
-        for finding in (*fields["findings"], *fields["uncertain"], *fields.get("pending", ())):
-            for part in (finding, *finding["partitions"]):
-                key = part["table"], part["inherited"], part["column"]
-                yield *key, *_verdict(part)
-        return
-    for column in fields["columns"]:
-        key = fields["table"], fields["inherited"], column["name"]
-        if "statistics" not in column:
-            yield *key, *_verdict(column)
-        for figure in column.get("statistics", ()):
-            if figure["name"] == "n_distinct" and figure["within"] is not None:
-                stored, median = figure["stored"], figure["emulated"]["median"]
-                status = judge_against_runs(stored, median, figure["within"])
-                yield *key, status, factor_apart(stored, median), stored
+def _has_worsened(key: ColumnKey, before: Verdicts, today: Verdicts) -> bool:
+    was, now = before.columns.get(key), today.columns[key]
+    is_touched = not today.is_untouched_since(before, key)
+    if was and was.status == "pending" and is_touched:  # autoanalyze did not cure it after all
+        return True
+    if now.wrong_count and now.count:
+        count = _earlier_count(key, before, now.count)
+        if count is None or count_is_worse(count, now.count):
+            return True
+    return is_touched and _has_other_fault(key, before, now)
 
 
-def _verdict(diagnosis: dict[str, Any]) -> tuple[str, Any, Any]:
-    """The status, error and judged figure. A fault with no harmless remedy raises no alarm."""
-    status, impact = diagnosis["status"], diagnosis.get("impact") or {}
-    if status == "faulty" and not is_worth_acting_on(status, impact.get("gain")):
-        status = "healthy"
-    return status, impact.get("severity", diagnosis["error"]), diagnosis["judged"]
+def _earlier_count(key: ColumnKey, before: Verdicts, now: CountEvidence) -> CountEvidence | None:
+    """None if the column was clearly right, or was not looked at."""
+    was = before.columns.get(key)
+    if was and was.count:
+        return was.count
+    if before.lists_borderline or before.state_of(key) != "read":
+        return None
+    # An older scan tells only that a healthy figure was within 2x.
+    figure = was.figure if was else now.figure
+    low, high = figure / FAULT_FACTOR, figure * FAULT_FACTOR
+    return CountEvidence(figure, min(max(now.real, low), high), low, high)
+
+
+def _has_other_fault(key: ColumnKey, before: Verdicts, now: ColumnVerdict) -> bool:
+    """Whether statistics have gone missing, or a single value has become far worse."""
+    was = before.columns.get(key)
+    # A table's lack of any statistics is put on one column, and not always on the same.
+    lacked = key[0] in before.never_analyzed or (was and was.lacks_statistics)
+    if now.lacks_statistics and not lacked:
+        return True
+    if not now.value_error:
+        return False
+    # A value's rows come with no interval, so these margins stand in for one.
+    if was and was.value_error:
+        return now.value_error > FAULT_FACTOR * was.value_error
+    was_counted_whole = not was or (was.count is not None and was.count.low == was.count.high)
+    return was_counted_whole or now.value_error > WORSE_FACTOR * UNDERESTIMATE_FACTOR
+
+
+def _has_gone(was: ColumnVerdict, now: ColumnVerdict | None, table_state: str) -> bool:
+    if now is None:
+        return table_state != "not_checked"
+    has_moved = factor_apart(was.figure, now.figure) >= _MOVED_FACTOR
+    has_moved |= was.figure == 0 < now.figure
+    # If the figure has not moved, a sample may only have missed the fault.
+    if now.status != "healthy" or (now.is_sampled and not has_moved):
+        return False
+    if was.wrong_count and was.count and now.count and not was.lacks_statistics:
+        return has_moved or count_is_worse(now.count, was.count)
+    return True

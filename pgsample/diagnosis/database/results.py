@@ -24,6 +24,7 @@ class TableCheck:
     pages : its size
     pages_read : the pages of all looks at it
     columns : how many columns and groups were judged
+    activity : the rows ever written plus the runs of ANALYZE, if the server counts them
     """
 
     table: str
@@ -33,6 +34,7 @@ class TableCheck:
     pages: int
     pages_read: int
     columns: int
+    activity: int | None = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ class TableResult:
             pages=self.statistics_set.pages,
             pages_read=self.pages_read,
             columns=len(self.columns),
+            activity=self.statistics_set.activity or None,
         )
 
 

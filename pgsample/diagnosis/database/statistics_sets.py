@@ -19,6 +19,7 @@ class StatisticsSet:
     locked: bool
     root: CatalogTable  # the partitioned table that it is part of, or itself
     changed_pages: float  # that the rows written since ANALYZE would fill; 0 if they are few
+    activity: int = 0
 
     @property
     def sql_name(self) -> str:
@@ -27,7 +28,8 @@ class StatisticsSet:
 
 def _set_of(tree: Sequence[CatalogTable], root: CatalogTable, *, inherited: bool) -> StatisticsSet:
     pages, locked = sum(t.pages for t in tree), any(t.locked for t in tree)
-    return StatisticsSet(tree[0], inherited, pages, locked, root, sum(map(_changed_pages, tree)))
+    changed, activity = sum(map(_changed_pages, tree)), sum(t.activity for t in tree)
+    return StatisticsSet(tree[0], inherited, pages, locked, root, changed, activity)
 
 
 def _changed_pages(table: CatalogTable) -> float:

@@ -30,6 +30,10 @@ _NEGATIVE = re.compile(
 def write(result: Any, options: RenderOptions) -> str:
     records = getattr(view_module(result), "records", None)
     header, rows = records(result) if records else records_of(document_of(result, options))
+    if options.changes is not None and result.command == "scan":
+        from pgsample.output.views.baseline import with_changes
+
+        header, rows = with_changes((header, rows), options.changes)
     return as_csv((header, *rows))
 
 

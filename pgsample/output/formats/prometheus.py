@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,9 @@ from prometheus_client import Metric, generate_latest
 
 from pgsample.commands.forecast import Forecast
 from pgsample.commands.scan import Scan
+from pgsample.commands.scan_databases import DatabaseScans
 from pgsample.diagnosis.columns.column_report import ColumnReport
+from pgsample.diagnosis.database.baseline import BaselineChange
 from pgsample.output.layout import RenderOptions
 from pgsample.output.wording import visible
 
@@ -31,6 +33,8 @@ _HELP = {
     "uncertain": "Columns whose real count is too uncertain to judge.",
     "override_problems": "n_distinct options that are wrong, idle or missing.",
     "tables": "Tables by what became of them.",
+    "databases": "Databases by what became of them.",
+    "baseline_changes": "Faults by what has become of them since the baseline.",
     "complete": "1 if every table was checked.",
     "pages_read": "Pages that the run read.",
     "last_run_timestamp_seconds": "When the run ended.",
@@ -38,7 +42,7 @@ _HELP = {
 
 
 def write(result: Any, options: RenderOptions) -> str:
-    return generate_latest(_Collector(result)).decode()
+    return generate_latest(_Collector(result, options.changes)).decode()
 
 
 @dataclass(frozen=True)
@@ -46,10 +50,11 @@ class _Collector:
     """A result's metrics. A `Gauge` would join those of a caller that is in multiprocess mode."""
 
     result: Any
+    changes: Sequence[BaselineChange] | None
 
     def collect(self) -> list[Metric]:
         metrics = {name: Metric(f"pgsample_{name}", text, "gauge") for name, text in _HELP.items()}
-        for name, labels, value in _samples(self.result):
+        for name, labels, value in _samples(self.result, self.changes):
             if value is not None:
                 texts = {key: _text(label) for key, label in labels.items()}
                 metrics[name].add_sample(metrics[name].name, texts, value)
@@ -60,13 +65,31 @@ def _text(label: Any) -> str:
     return str(label).lower() if isinstance(label, bool) else visible(str(label))
 
 
-def _samples(result: Any) -> Iterator[Sample]:
+def _samples(result: Any, changes: Sequence[BaselineChange] | None) -> Iterator[Sample]:
+    if not isinstance(result, DatabaseScans):
+        yield from _database_samples(result, changes)
+        return
+    for scan in result.databases:
+        yield from _database_samples(scan, changes)
+    run = {"command": result.command}
+    for failure in result.not_checked:
+        yield "complete", run | {"database": failure.database}, False
+    yield "databases", run | {"state": "scanned"}, len(result.databases)
+    yield "databases", run | {"state": "no_tables"}, len(result.no_tables)
+    yield "databases", run | {"state": "not_checked"}, len(result.not_checked)
+
+
+def _database_samples(result: Any, changes: Sequence[BaselineChange] | None) -> Iterator[Sample]:
     run: Labels = {"command": result.command, "database": result.database}
     if isinstance(result, Scan):
         yield from _scan_samples(result, run)
     else:
         run |= {"table": result.table, "inherited": result.inherited}
         yield from _table_samples(result, run)
+    if changes is not None:
+        kinds = Counter(c.change for c in changes if c.database == result.database)
+        for kind in ("new", "worse", "known", "gone"):
+            yield "baseline_changes", run | {"change": kind}, kinds[kind]
     yield "pages_read", run, result.pages_read
     yield "last_run_timestamp_seconds", run, int(time.time())
 

@@ -32,6 +32,7 @@ class CatalogTable:
     known_pages: int  # as of the last VACUUM or ANALYZE, as are the rows
     known_rows: float
     modified_rows: int  # since the last ANALYZE
+    activity: int  # rows ever written, plus runs of ANALYZE; 0 where the server counts none
     counted_by_analyze: bool  # the last ANALYZE compared every row, and none has changed since
 
 
@@ -114,6 +115,15 @@ def select_tables(
             )
         chosen += found
     return chosen
+
+
+def list_databases(server: Server, exclude: Sequence[str]) -> list[str]:
+    """The databases that accept connections, but for templates and those that match a pattern."""
+    for pattern in exclude:
+        if not re.fullmatch(_NAME_PART, pattern):
+            raise UsageError(f'{pattern} is not a database pattern; write it as test_* or "My.Db".')
+    names = [row.name for row in server.fetch(packaged_query("catalog/databases"))]
+    return [name for name in names if not any(_expression(p).fullmatch(name) for p in exclude)]
 
 
 def _expression(part: str) -> re.Pattern[str]:

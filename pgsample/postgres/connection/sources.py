@@ -69,6 +69,19 @@ def _parameters(text: str) -> dict[str, Any]:
     return defaults | given | {"client_encoding": "UTF8"}
 
 
+def in_database(source: Source, name: str | None) -> str:
+    """The same connection string for another database; for None, its own or else `postgres`."""
+    if source is not None and not isinstance(source, str):
+        raise UsageError(
+            f"A connection or Engine leads to one database; give {option('source')} as a "
+            "connection string to reach them all."
+        )
+    given = _parameters(source or "")
+    if name is None and not given.keys() & {"dbname", "service"}:
+        name = None if os.environ.keys() & {"PGDATABASE", "PGSERVICE"} else "postgres"
+    return psycopg.conninfo.make_conninfo(**given | ({"dbname": name} if name else {}))
+
+
 def without_secrets(text: str) -> str:
     """A connection string that means the same but for passwords, and so may be shown."""
     given = _parameters(text).items() - _parameters("").items()

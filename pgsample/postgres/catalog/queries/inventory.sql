@@ -25,6 +25,11 @@ SELECT c.oid,
        greatest(c.relpages, 0) AS known_pages,
        greatest(c.reltuples, 0)::float8 AS known_rows,
        pg_stat_get_mod_since_analyze(c.oid) AS modified_rows,
+       CASE WHEN NOT pg_is_in_recovery() AND current_setting('track_counts')::bool
+            THEN pg_stat_get_tuples_inserted(c.oid) + pg_stat_get_tuples_updated(c.oid)
+                 + pg_stat_get_tuples_deleted(c.oid) + pg_stat_get_analyze_count(c.oid)
+                 + pg_stat_get_autoanalyze_count(c.oid)
+            ELSE 0 END AS activity,
        coalesce(
            $1::oid IS NULL AND size.pages = c.relpages AND size.toast_bytes = 0
            AND greatest(c.reltuples, c.relpages) <= 300 * columns.target

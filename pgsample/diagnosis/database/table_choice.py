@@ -1,0 +1,59 @@
+"""The tables that a command's patterns choose."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from pgsample.arguments import as_list
+from pgsample.errors import NotFoundError, UsageError
+from pgsample.option_names import option
+from pgsample.postgres.catalog.inheritance import Inheritance
+from pgsample.postgres.catalog.inventory import CatalogTable, matching, patterns_of, select_tables
+from pgsample.postgres.connection.names import TableName
+from pgsample.postgres.connection.server import Server
+
+
+@dataclass(frozen=True)
+class TableChoice:
+    """Patterns as in psql. With none for tables or schemas, every table is wanted."""
+
+    tables: Sequence[TableName]
+    schemas: Sequence[str]
+    exclude: Sequence[TableName]
+
+    @classmethod
+    def validated(
+        cls,
+        tables: "Iterable[TableName] | TableName | None",
+        schemas: Iterable[str] | str | None,
+        exclude: "Iterable[TableName] | TableName | None",
+    ) -> "TableChoice":
+        in_schemas = as_list(schemas)
+        if not all(isinstance(schema, str) for schema in in_schemas):
+            raise UsageError(f"{option('schemas')} must be names or patterns, not {schemas!r}.")
+        return cls(as_list(tables), in_schemas, as_list(exclude))
+
+    @property
+    def names(self) -> list[TableName]:
+        return [*self.tables, *self.exclude, *(f"{schema}.*" for schema in self.schemas)]
+
+    def among(self, server: Server, tables: Sequence[CatalogTable]) -> list[CatalogTable]:
+        """The chosen tables and their descendants. A pattern that matches none is an error."""
+        inheritance = Inheritance(tables)
+        patterns, exclude = patterns_of(server, self.tables), patterns_of(server, self.exclude)
+        unwanted = set(
+            inheritance.with_descendants(t for text in exclude for t in matching(tables, text))
+        )
+        wanted = inheritance.with_descendants(select_tables(tables, patterns, self.schemas))
+        return [table for table in wanted if table not in unwanted]
+
+    def any_among(self, server: Server, tables: Sequence[CatalogTable]) -> list[CatalogTable]:
+        """The same for one database of many, where a pattern may match only in another."""
+        patterns = [text for text in patterns_of(server, self.tables) if matching(tables, text)]
+        schemas = [text for text in self.schemas if matching(tables, text, schema=True)]
+        if (self.tables or self.schemas) and not (patterns or schemas):
+            return []
+        return replace(self, tables=patterns, schemas=schemas).among(server, tables)
+
+    def nothing_to_scan(self, subject: str, *, has_tables: bool) -> NotFoundError:
+        way_out = option("exclude") if has_tables else f"{option('source')}, or PGDATABASE"
+        return NotFoundError(f"{subject} no table to scan; check {way_out}.")
