@@ -75,6 +75,7 @@ def test_every_format_names_the_database(server, tmp_path):
         assert "shop: public.t" in page
         assert "dbname=shop" in page
         assert "hunter2" not in page
+        assert "connect_timeout" not in page
     assert "<b>" not in html
     rows = [(r["database"], r["column"], r["change"]) for r in csv.DictReader(table.splitlines())]
     assert rows == [("shop", "k", "new"), (ODD, "k", "gone")]

@@ -1,6 +1,7 @@
 """A baseline follows changes of the database, and not the luck of a sample."""
 
 import json
+import time
 
 import pytest
 
@@ -13,6 +14,12 @@ from tests.faults import make_table
 def kinds(scan, fields, folder):
     (folder / "saved.json").write_text(json.dumps(fields))
     return {c.column: c.change for c in pgsample.changes_since(scan, folder / "saved.json")}
+
+
+def wait_for_counters(db):
+    """A session reports its writes at the end of a transaction, at most once a second."""
+    while db.value("SELECT n_tup_ins <> (SELECT count(*) FROM t) FROM pg_stat_user_tables"):
+        time.sleep(0.1)
 
 
 def fields_of(scan):
@@ -66,12 +73,21 @@ def test_a_new_value_is_new_only_in_a_table_that_was_written_to(db, tmp_path):
     db.execute("CREATE INDEX ON t (k)")
     before = fields_of(pgsample.scan(db.dsn, seed=1, thorough=True))
     db.execute("INSERT INTO t SELECT -1 FROM generate_series(1, 1000)")
-    db.conn.close()  # which reports its writes
+    wait_for_counters(db)
     after = pgsample.scan(db.dsn, seed=1, thorough=True)
     assert [f.causes for f in after.findings] == [("new_value",)]
     assert kinds(after, before, tmp_path) == {"k": "new"}
     missed_by_its_sample = before | {"tables": fields_of(after)["tables"]}
     assert kinds(after, missed_by_its_sample, tmp_path) == {"k": "known"}
+
+
+def test_odd_pages_that_the_baseline_missed_are_not_new(db, tmp_path):
+    make_table(db, "t", {"k": "CASE WHEN n BETWEEN 20001 AND 20019 THEN n ELSE n % 3 END"})
+    db.execute("ALTER TABLE t ALTER k SET (n_distinct = 3); ANALYZE t")
+    wait_for_counters(db)
+    whole, glance = (pgsample.scan(db.dsn, seed=1, truth=truth) for truth in ("exact", "estimate"))
+    assert not glance.findings
+    assert kinds(whole, fields_of(glance), tmp_path) == {"k": "known"}
 
 
 @pytest.mark.parametrize(

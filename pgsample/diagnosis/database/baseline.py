@@ -124,7 +124,11 @@ def _has_worsened(key: ColumnKey, before: Verdicts, today: Verdicts) -> bool:
         return True
     if now.wrong_count and now.count:
         count = _earlier_count(key, before, now.count)
-        if count is None or count_is_worse(count, now.count):
+        if count is None:
+            return True
+        # A sample can miss a few odd pages, whatever its interval says.
+        was_missed = not is_touched and count.low < count.high and count.figure == now.figure
+        if count_is_worse(count, now.count) and not was_missed:
             return True
     return is_touched and _has_other_fault(key, before, now)
 

@@ -76,7 +76,7 @@ def in_database(source: Source, name: str | None) -> str:
             f"A connection or Engine leads to one database; give {option('source')} as a "
             "connection string to reach them all."
         )
-    given = _parameters(source or "")
+    given = dict(sorted(_parameters(source or "").items() - _parameters("").items()))
     if name is None and not given.keys() & {"dbname", "service"}:
         name = None if os.environ.keys() & {"PGDATABASE", "PGSERVICE"} else "postgres"
     return psycopg.conninfo.make_conninfo(**given | ({"dbname": name} if name else {}))
