@@ -170,7 +170,7 @@ def test_partitions_inherit_the_uses_and_an_index_gets_its_expressions(db):
 
 
 def test_an_extension_that_is_not_preloaded_is_no_workload_and_loads_no_parser(db):
-    db.execute("CREATE EXTENSION pg_stat_statements")
+    db.execute("CREATE EXTENSION pg_stat_statements; CREATE TABLE t (k int)")
     code = "import pgsample, sys; print(pgsample.scan(sys.argv[1]).workload.source, *sys.modules)"
     words = subprocess.check_output([sys.executable, "-c", code, db.dsn], text=True).split()
     assert words[0] == "None"

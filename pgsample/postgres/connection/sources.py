@@ -12,6 +12,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import PipelineStatus, TransactionStatus
 
 from pgsample.errors import UsageError
+from pgsample.option_names import option
 from pgsample.passwords import holds_connection_string, may_hold_password
 from pgsample.postgres.connection.login import log_in
 
@@ -75,6 +76,19 @@ def _parameters(text: str) -> dict[str, Any]:
     if "PGCONNECT_TIMEOUT" not in os.environ:
         defaults["connect_timeout"] = CONNECT_TIMEOUT_SECONDS
     return defaults | given | {"client_encoding": "UTF8"}
+
+
+def in_database(source: Source, name: str | None) -> str:
+    """The same connection string for another database; for None, its own or else `postgres`."""
+    if source is not None and not isinstance(source, str):
+        raise UsageError(
+            f"A connection or Engine leads to one database; give {option('source')} as a "
+            "connection string to reach them all."
+        )
+    given = _given(source or "")
+    if name is None and not given.keys() & {"dbname", "service"}:
+        name = None if os.environ.keys() & {"PGDATABASE", "PGSERVICE"} else "postgres"
+    return psycopg.conninfo.make_conninfo(**given | ({"dbname": name} if name else {}))
 
 
 def _is_secret(key: str) -> bool:
