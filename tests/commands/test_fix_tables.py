@@ -6,7 +6,7 @@ import pytest
 
 import pgsample
 from scripts.check_settled import left_over
-from tests.faults import error, lower_target, make_table, settings
+from tests.faults import error, lower_target, make_table, psql, settings
 
 SORTED = {"sorted": "n / 10"}
 
@@ -178,3 +178,15 @@ def test_a_right_override_that_waits_is_stored_if_analyze_can(db):
     [waiting] = settle(db, undo="undo").overrides
     assert (waiting.column, waiting.problem) == ("seven", "not_analyzed")
     assert db.value("SELECT n_distinct FROM pg_stats WHERE attname = 'seven'") == 8
+
+
+def test_the_undo_of_a_recipe_renews_a_partition_that_has_filled_since(db):
+    make_parent(db, "n / 10", rows=50)
+    db.execute("ALTER TABLE p0 ALTER key SET (n_distinct = -0.1); ANALYZE p")
+    add_partition(db, 1)
+    fix = pgsample.fix(db.dsn, "p1", apply=True)
+    fill(db, 1, "n % 3", 1000)
+    db.execute("ANALYZE p1")
+    assert error(db, "p1", "key") > 30
+    psql(db, fix.undo_script)
+    assert error(db, "p1", "key") == 1

@@ -123,9 +123,14 @@ def undo_steps(changes: Sequence[ColumnChange], before: Before) -> list[Step]:
         if change.target is not None and (change.statistics or not change.new_statistics):
             was = (change.statistics or change.column).own_target
             steps.append(_set_target(change, -1 if was is None else was))
-    # An ANALYZE of some columns sizes its sample by their targets alone.
     sized = [
-        replace(change, whole_table=True) if change.table.oid in before.with_own_targets else change
+        replace(
+            change,
+            # A partition that was empty may since have been analyzed with its new settings.
+            analyze=change.analyze or bool(change.n_distinct or change.target),
+            # An ANALYZE of some columns sizes its sample by their targets alone.
+            whole_table=change.whole_table or change.table.oid in before.with_own_targets,
+        )
         for change in changes
     ]
     return [*dict.fromkeys(steps), *_analyze(sized)]
