@@ -262,3 +262,20 @@ def test_a_query_that_someone_cancels_is_no_gain(db):
     with pytest.raises(pgsample.IncompleteError, match="cancelled"):
         pgsample.fix(db.dsn, apply=True, queries=query, measure=True, undo_file=os.devnull)
     assert settings(db) == before
+
+
+def test_a_new_partition_does_not_get_what_measuring_dropped(db):
+    options = {"queries": slow_with_the_fix(db), "query_seconds": 0.3, "remedy": "override"}
+    db.execute(
+        """CREATE TABLE p (LIKE good) PARTITION BY RANGE (id);
+           ALTER TABLE p ATTACH PARTITION good FOR VALUES FROM (0) TO (100000);
+           CREATE TABLE empty PARTITION OF p DEFAULT"""
+    )
+    tables, before = ["good", "empty"], settings(db)
+    unmeasured = pgsample.fix(db.dsn, tables, seed=1, **options)
+    assert [problem.table for problem in unmeasured.overrides] == ["public.empty"]
+    fix = pgsample.fix(
+        db.dsn, tables, seed=1, apply=True, measure=True, undo_file=os.devnull, **options
+    )
+    assert [(each.table, each.outcome) for each in fix.setbacks] == [("public.good", "dropped")]
+    assert settings(db) == before

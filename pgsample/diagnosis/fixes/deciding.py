@@ -92,10 +92,18 @@ def propose(server: Server, request: Request) -> Proposal:
     _protect(server, found, method, request)
     found.overrides, pages = write_overrides(server, found.cures, request.form, request.settings)
     found.pages_read += pages
-    failed = {check.table for check in found.not_checked}
-    readable = [s for s in sets if not s.locked and s.table.display_name not in failed]
-    found.idle_options += list(mend_idle_options(server, found, readable, strict=by_name))
+    mend_from_catalog(server, found, request)
     return found
+
+
+def mend_from_catalog(server: Server, found: Proposal, request: Request) -> None:
+    """Decide afresh on the changes that need no ANALYZE. Empty partitions take after the cures."""
+    tables, failed = request.tables, {check.table for check in found.not_checked}
+    readable = [s for s in tables.sets if not s.locked and s.table.display_name not in failed]
+    found.idle_options = [(p, change) for p, change in found.idle_options if change.analyze]
+    found.idle_options += list(
+        mend_idle_options(server, found, readable, strict=tables.all_by_name)
+    )
 
 
 def _chosen(request: Request, reader: Reader) -> Sequence[JudgedColumn]:

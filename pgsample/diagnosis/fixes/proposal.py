@@ -87,15 +87,10 @@ class Proposal:
             for table in self.never_analyzed
             if not any(map(leads_there, scope.analysis_of(table, self.named)))
         ]
-        # An empty partition is not to take after a remedy that is given up.
-        gone = {(scope.root(cure.column.table), cure.column.column.name) for cure in dropped}
         self.idle_options = [
             (problem, change)
             for problem, change in self.idle_options
             if not (change.analyze and leads_there(change))
-            and not (
-                problem.problem == "missing_on_partition" and (change.root, problem.column) in gone
-            )
         ]
 
     def keep_reached(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 
-from pgsample.diagnosis.fixes.deciding import Request
+from pgsample.diagnosis.fixes.deciding import Request, mend_from_catalog
 from pgsample.diagnosis.fixes.proposal import Proposal
 from pgsample.diagnosis.fixes.reanalysis import ColumnKey, key_of
 from pgsample.diagnosis.fixes.remedies import Decision
@@ -91,5 +91,7 @@ def run_proposal(
         except TooLongError:
             assert culprits is not None
             culprits.shorten()
+        if any(problem.problem == "missing_on_partition" for problem, _ in found.idle_options):
+            mend_from_catalog(server, found, request)
     undo.forget()
     return run
