@@ -190,3 +190,10 @@ def test_the_undo_of_a_recipe_renews_a_partition_that_has_filled_since(db):
     assert error(db, "p1", "key") > 30
     psql(db, fix.undo_script)
     assert error(db, "p1", "key") == 1
+
+
+def test_a_fix_of_a_group_does_not_store_an_override_that_it_did_not_judge(db):
+    make_table(db, "t", {"a": "n % 3", "b": "n % 5", "seven": "n % 7"}, 2000)
+    db.execute("ALTER TABLE t ALTER seven SET (n_distinct = 900)")
+    pgsample.fix(db.dsn, "t", groups=[("a", "b")], seed=1, apply=True)
+    assert error(db, "t", "seven") == 1

@@ -88,7 +88,8 @@ def propose(server: Server, request: Request) -> Proposal:
             found.never_analyzed += [result.table] if result.columns and not result.analyzed else []
             found.cures += [each for each in decisions if each.remedy]
             found.declined += [each for each in decisions if each.reason]
-    found.idle_options = list(store_waiting_overrides(server, found, results))
+    narrowed = bool(names or request.groups)
+    found.idle_options = list(store_waiting_overrides(server, found, results, narrowed=narrowed))
     _protect(server, found, method, request)
     found.overrides, pages = write_overrides(server, found.cures, request.form, request.settings)
     found.pages_read += pages

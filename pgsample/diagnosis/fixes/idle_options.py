@@ -19,9 +19,12 @@ from pgsample.postgres.maintenance.changes import RESET, ColumnChange, option_na
 
 
 def store_waiting_overrides(
-    server: Server, found: Proposal, results: Sequence[TableResult]
+    server: Server, found: Proposal, results: Sequence[TableResult], *, narrowed: bool
 ) -> Iterator[tuple[OverrideProblem, ColumnChange]]:
-    """An ANALYZE for each override that is not yet stored, unless its column is decided on."""
+    """An ANALYZE for each override that is not yet stored, unless its column is decided on.
+
+    If the fix is `narrowed` to some columns or groups, only the named columns have been judged.
+    """
     read = {(t.display_name, option_name(t.inherited)): t for t in found.read}
     overrides = list_overrides(server, [result.statistics_set.table for result in results])
     decided = {key_of(each.column) for each in (*found.cures, *found.declined)}
@@ -29,7 +32,7 @@ def store_waiting_overrides(
         table = read.get((problem.table, problem.option))
         if problem.problem != "not_analyzed" or not table or table in found.never_analyzed:
             continue
-        if not found.named or problem.column in found.named:
+        if not narrowed or problem.column in found.named:
             for change in found.scope.analysis_of(table, [problem.column]):
                 if key_of(change) not in decided:
                     yield problem, change
