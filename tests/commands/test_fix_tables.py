@@ -2,6 +2,7 @@
 
 import shlex
 
+import psycopg
 import pytest
 
 import pgsample
@@ -197,3 +198,18 @@ def test_a_fix_of_a_group_does_not_store_an_override_that_it_did_not_judge(db):
     db.execute("ALTER TABLE t ALTER seven SET (n_distinct = 900)")
     pgsample.fix(db.dsn, "t", groups=[("a", "b")], seed=1, apply=True)
     assert error(db, "t", "seven") == 1
+
+
+@pytest.mark.parametrize("tables", ["p1", ["p0", "p1"]])
+def test_a_script_for_partitions_knows_its_database_by_their_parent(db, tables):
+    make_parent(db, "n / 10", rows=50)
+    db.execute("ALTER TABLE p0 ALTER key SET STATISTICS 50")
+    add_partition(db, 1)
+    fix = pgsample.fix(db.dsn, tables, seed=1)
+    db.execute("DROP TABLE p1")
+    for script in (fix.script, fix.undo_script):
+        db.execute(script)
+    db.execute("DROP TABLE p")
+    for script in (fix.script, fix.undo_script):
+        with pytest.raises(psycopg.Error, match="none of the tables"):
+            db.execute(script)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from pgsample.postgres.connection.server import Server
+from pgsample.postgres.connection.session import packaged_query
 from pgsample.postgres.maintenance.changes import (
     ColumnChange,
     Expected,
@@ -18,11 +19,10 @@ from pgsample.postgres.maintenance.changes import (
     fix_steps,
     plain_statements,
     read_before,
-    relation_of,
     run_settings,
     undo_steps,
 )
-from pgsample.postgres.quoting import inert_literal, set_statements
+from pgsample.postgres.quoting import identifier, inert_literal, set_statements
 
 _OWN_PATH = "SET LOCAL search_path = pg_catalog, pg_temp;"
 # An unset one gives no row. The server takes an override of 0 as none.
@@ -85,11 +85,16 @@ def write_scripts(
         undo=tuple(plain_statements(backward, atomic=atomic)),
         guarded=_guarded(forward, replaced, run_settings(lock_timeout, target), atomic=atomic),
         guarded_undo=_guarded(backward, restored, run_settings(lock_timeout), atomic=atomic),
-        needs_one_of=tuple(
-            sorted({relation_of(c.table) for c in changes if c.root == c.table.oid})
-        ),
+        needs_one_of=_roots(server, changes),
         check=tuple(_check_statements(restored, lock=True)),
     )
+
+
+def _roots(server: Server, changes: Sequence[ColumnChange]) -> tuple[str, ...]:
+    """Partitions come and go, so their parent stands for them."""
+    oids = list({change.table.oid for change in changes})
+    rows = server.fetch(packaged_query("maintenance/roots", oids)) if oids else []
+    return tuple(sorted(identifier(row.schema, row.name) for row in rows))
 
 
 def _guarded(
