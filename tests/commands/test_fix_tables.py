@@ -213,3 +213,15 @@ def test_a_script_for_partitions_knows_its_database_by_their_parent(db, tables):
     for script in (fix.script, fix.undo_script):
         with pytest.raises(psycopg.Error, match="none of the tables"):
             db.execute(script)
+
+
+def test_scan_calls_a_column_not_unique_only_where_fix_would_answer(db):
+    make_table(db, "t", {"most": "n * 7 / 10", "third": "n / 3"}, 6000)
+    db.execute(
+        """ALTER TABLE t ALTER most SET (n_distinct = -1), ALTER third SET (n_distinct = -1);
+           ANALYZE t"""
+    )
+    listed = [(p.column, p.problem) for p in pgsample.scan(db.dsn, seed=1).overrides]
+    fix = pgsample.fix(db.dsn, "t", seed=1)
+    assert listed == [("third", "not_unique")]
+    assert [each.column for each in (*fix.corrections, *fix.declined)] == ["third"]

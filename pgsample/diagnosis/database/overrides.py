@@ -8,15 +8,12 @@ from pgsample.diagnosis.columns.column_model import ModelledColumn
 from pgsample.diagnosis.columns.column_sample import CountedColumn
 from pgsample.diagnosis.columns.diagnosis import diagnose_figure, full_report
 from pgsample.diagnosis.database.results import TableResult
-from pgsample.estimation.verdict import in_effect
+from pgsample.estimation.verdict import in_effect, proves_fault
 from pgsample.postgres.catalog.inheritance import Inheritance
 from pgsample.postgres.catalog.inventory import CatalogTable, Override
 from pgsample.postgres.maintenance.changes import option_name
 
 Problem = Literal["drifted", "not_unique", "not_analyzed", "wrong_option", "missing_on_partition"]
-
-# Below this share of the rows, a column is not even nearly unique.
-_UNIQUE_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ def problem_in_data(column: CountedColumn) -> OverrideProblem | None:
     if column.override is None:
         return None
     problem: Problem = "drifted"
-    if column.override == -1 and column.count.high < _UNIQUE_SHARE * column.rows:
+    if column.override == -1 and proves_fault(column.rows, column.count.low, column.count.high):
         problem = "not_unique"
     elif not _has_drifted(column, column.override):
         return None
