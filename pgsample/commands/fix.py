@@ -216,7 +216,7 @@ def fix(
         named = chosen.named
         names = [c.name for c in named_columns(named[0], columns)] if columns else []
         if named and runs:
-            check_may_change(server, named)
+            check_may_change(server, named, chosen.excluded)
         if runs and not chosen.all_by_name:
             check_may_change_some(server, list(dict.fromkeys(each.table for each in chosen.sets)))
         tables = list(chosen.inheritance.by_oid.values())

@@ -225,3 +225,17 @@ def test_scan_calls_a_column_not_unique_only_where_fix_would_answer(db):
     fix = pgsample.fix(db.dsn, "t", seed=1)
     assert listed == [("third", "not_unique")]
     assert [each.column for each in (*fix.corrections, *fix.declined)] == ["third"]
+
+
+def test_an_excluded_partition_may_have_another_owner(db):
+    make_parent(db, "n / 10", "n / 10 + 4000")
+    role = f"{db.name}_owner"
+    db.execute(
+        f"""CREATE ROLE {role} LOGIN; GRANT SELECT ON p1 TO {role};
+            ALTER TABLE p OWNER TO {role}; ALTER TABLE p0 OWNER TO {role}"""
+    )
+    dsn = psycopg.conninfo.make_conninfo(db.dsn, user=role)
+    with pytest.raises(pgsample.AccessError, match=r"must own public\.p1"):
+        pgsample.fix(dsn, "p", seed=1, apply=True)
+    assert pgsample.fix(dsn, "p", exclude="p1", seed=1, apply=True).complete
+    assert max(error(db, "p", "key"), error(db, "p0", "key")) < 1.2

@@ -49,7 +49,7 @@ def run_proposal(
 
     The undo is saved before each. With `trials`, the queries are measured.
     """
-    check_may_change(server, found.changed_tables())
+    check_may_change(server, found.changed_tables(), request.tables.excluded)
     target = request.settings.target
     opening = set_statements({"default_statistics_target": target} if target else {}, local=True)
 

@@ -18,10 +18,12 @@ def fits_one_transaction(tables: Collection[Table]) -> bool:
     return not tables or within_lock_budget(next(iter(tables)), _heaps(tables))
 
 
-def check_may_change(server: Server, tables: Collection[Table]) -> None:
+def check_may_change(server: Server, tables: Collection[Table], excluded: Collection[int]) -> None:
+    """An `excluded` partition is locked by its parent's ANALYZE, but may have any owner."""
     _check_locks(tables, "fix one table or partition at a time")
     check_may_write(server)
-    oids = [table.oid for table in tables] + [heap.oid for heap in _heaps(tables)]
+    oids = [table.oid for table in tables]
+    oids += [heap.oid for heap in _heaps(tables) if heap.oid not in excluded]
     for table in server.fetch(packaged_query("maintenance/owned", oids)):
         if not table.owned:
             raise _not_the_owner(table.name)
