@@ -239,3 +239,13 @@ def test_an_excluded_partition_may_have_another_owner(db):
         pgsample.fix(dsn, "p", seed=1, apply=True)
     assert pgsample.fix(dsn, "p", exclude="p1", seed=1, apply=True).complete
     assert max(error(db, "p", "key"), error(db, "p0", "key")) < 1.2
+
+
+def test_a_named_table_that_is_excluded_need_not_be_readable(db):
+    for name in ("a", "b", "c"):
+        make_table(db, name, SORTED)
+    with db.conn.transaction():
+        db.execute("LOCK b")
+        assert changed(db, ["a", "b"], exclude="b", lock_timeout=0.1) == {"public.a"}
+        with pytest.raises(pgsample.NotFoundError, match="leaves no table"):
+            changed(db, "ONLY b", exclude="b", lock_timeout=0.1)

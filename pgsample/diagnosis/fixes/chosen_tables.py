@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pgsample.diagnosis.database.statistics_sets import StatisticsSet, statistics_sets
 from pgsample.errors import NotFoundError
 from pgsample.option_names import option
+from pgsample.postgres.catalog.description import table_oid
 from pgsample.postgres.catalog.inheritance import Inheritance
 from pgsample.postgres.catalog.inventory import (
     CatalogTable,
@@ -14,7 +15,7 @@ from pgsample.postgres.catalog.inventory import (
     select_tables,
 )
 from pgsample.postgres.catalog.tables import Table
-from pgsample.postgres.connection.names import TableName, check_whole_database
+from pgsample.postgres.connection.names import TableName, check_whole_database, table_name
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.heap.opening import read_table
 
@@ -47,25 +48,27 @@ def choose_tables(
     names = [each for each in given if not _is_pattern(each)]
     if not (given or schemas) or any(has_wildcard(text.partition(".")[0]) for text in patterns):
         check_whole_database(server.schema_map)
-    named = [read_table(server, name, lambda reader: reader.table) for name in names]
     is_one = is_one_name(given, schemas)
     listed = {} if is_one and not exclude else {t.oid: t for t in list_tables(server)}
+    excluded = frozenset(map(_oid, Inheritance(list(listed.values())).matching_trees(exclude)))
+    if excluded:
+        names = [name for name in names if _oid_of_name(server, name) not in excluded]
+    named = [read_table(server, name, lambda reader: reader.table) for name in names]
     for table in named:
         if table.oid not in listed:  # a catalog, say, which no pattern matches
             listed |= {t.oid: t for t in list_tables(server, table.oid)}
     tables = list(listed.values())
     inheritance = Inheritance(tables)
-    matched = select_tables(tables, patterns, schemas) if patterns or schemas or not named else []
+    matched = select_tables(tables, patterns, schemas) if patterns or schemas or not given else []
     if any(table.oid not in listed for table in named):
         raise NotFoundError("A table was dropped while it was looked up; run the fix again.")
     trees = [*matched, *(listed[table.oid] for table in named if table.inherited)]
     whole = inheritance.with_descendants(trees)
     alone = {listed[table.oid] for table in named if not table.inherited}.difference(whole)
-    excluded = inheritance.matching_trees(exclude)
     sets = [
         each
         for each in statistics_sets(inheritance, [*whole, *sorted(alone, key=_oid)])
-        if each.table not in excluded and not (each.inherited and each.table in alone)
+        if each.table.oid not in excluded and not (each.inherited and each.table in alone)
     ]
     if excluded and not sets:
         raise NotFoundError(f"{option('exclude')} leaves no table to fix; narrow it.")
@@ -73,14 +76,12 @@ def choose_tables(
     if only_name and alone and inheritance.children[named[0].oid]:
         only_name = f"ONLY {only_name}"
     all_by_name = bool(named) and not (patterns or schemas)
-    return ChosenTables(
-        inheritance,
-        sets,
-        [table for table in named if listed[table.oid] not in excluded],
-        frozenset(map(_oid, excluded)),
-        all_by_name,
-        only_name,
-    )
+    return ChosenTables(inheritance, sets, named, excluded, all_by_name, only_name)
+
+
+def _oid_of_name(server: Server, table: TableName) -> int:
+    with server.snapshot() as snapshot:
+        return table_oid(snapshot, table_name(table, server.schema_map))
 
 
 def _oid(table: CatalogTable) -> int:

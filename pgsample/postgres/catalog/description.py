@@ -38,6 +38,8 @@ _NOT_TABLES = {
     "t": "a TOAST table; name the table that owns it",
 }
 
+_ONLY = re.compile(r"(?i)^\s*only\s+")
+
 
 class _Member(NamedTuple):
     """A row of members.sql: a table of the tree, with one of its parents."""
@@ -76,13 +78,18 @@ def describe(snapshot: Snapshot, name: str, target: int | None = None) -> Table:
     `target` stands in for default_statistics_target.
     """
     target = checked_target(target)
-    name, only = re.subn(r"(?i)^\s*only\s+", "", name)
+    name, only = _ONLY.subn("", name)
     relation = _resolve(snapshot, name)
     table = _described(snapshot, relation.oid, relation, target, only=bool(only))
     names = {heap.plain_select: heap.name for heap in table.heaps if heap.plain_select}
     with vanished_as_changed():
         check_rows_in_heaps(snapshot.fetch, table.display_name, names)
     return table
+
+
+def table_oid(snapshot: Snapshot, name: str) -> int:
+    """Of the table that `describe` would give, which need not be readable."""
+    return int(_resolve(snapshot, _ONLY.sub("", name)).oid)
 
 
 def describer(snapshot: Snapshot, target: int | None = None) -> Callable[[int], Table]:
