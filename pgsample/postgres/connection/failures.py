@@ -79,7 +79,9 @@ def _quotes_no_value(error: psycopg.Error, sql: str) -> bool:
     if details.severity_nonlocalized != "ERROR" or details.source_function == "ProcessInterrupts":
         return True
     if details.context:
-        return False
+        # A fix's own check raises about settings. Any function that it called would add a line.
+        is_raise = details.source_function == "exec_stmt_raise"
+        return is_raise and sql.startswith("DO $pgsample$") and "\n" not in details.context
     # With a position it is about the statement's text, and arose before any row was read.
     if details.statement_position or error.sqlstate.startswith(_SERVER_STATES):
         return True
