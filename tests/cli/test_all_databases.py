@@ -73,7 +73,7 @@ def test_every_format_names_the_database(server, tmp_path):
     for page in (text, markdown, html):
         assert "2 databases: 1 fault worth fixing" in page
         assert "shop: public.t" in page
-        assert "dbname=shop" in page
+        assert "-d shop" in page
         assert "hunter2" not in page
         assert "connect_timeout" not in page
     assert "<b>" not in html

@@ -199,6 +199,9 @@ COMMANDS = {
     "forecast": lambda dsn: pgsample.forecast(dsn, "big", pages=6000, seed=1),
     "fix": lambda dsn: pgsample.fix(dsn, "big", pages=6000, seed=1),
     "scan": lambda dsn: pgsample.scan(dsn, "big", thorough=True, pages=6000, seed=1),
+    "scan_databases": lambda dsn: pgsample.scan_databases(
+        dsn, "big", thorough=True, pages=6000, seed=1
+    ),
     "explain": lambda dsn: pgsample.explain(
         dsn, "SELECT * FROM big WHERE label = 'v1'", pages=6000, seed=1
     ),
