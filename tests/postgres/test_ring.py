@@ -199,9 +199,6 @@ COMMANDS = {
     "forecast": lambda dsn: pgsample.forecast(dsn, "big", pages=6000, seed=1),
     "fix": lambda dsn: pgsample.fix(dsn, "big", pages=6000, seed=1),
     "scan": lambda dsn: pgsample.scan(dsn, "big", thorough=True, pages=6000, seed=1),
-    "scan_databases": lambda dsn: pgsample.scan_databases(
-        dsn, "big", thorough=True, pages=6000, seed=1
-    ),
     "explain": lambda dsn: pgsample.explain(
         dsn, "SELECT * FROM big WHERE label = 'v1'", pages=6000, seed=1
     ),
@@ -217,7 +214,8 @@ def small_pools(monkeypatch):
 
 def test_every_command_that_samples_a_table_is_tried():
     commands = {module.name for module in pkgutil.iter_modules(pgsample.commands.__path__)}
-    assert commands - COMMANDS.keys() == {"analyze", "audit", "demo"}
+    # scan_databases only repeats scan, and takes no lent connection.
+    assert commands - COMMANDS.keys() == {"analyze", "audit", "demo", "scan_databases"}
 
 
 def cached_pages(db):
