@@ -102,3 +102,42 @@ def test_odd_pages_that_the_baseline_missed_are_not_new(db, tmp_path):
 )
 def test_an_error_grows_only_beyond_the_intervals(now, is_worse):
     assert count_is_worse(CountEvidence(1000, 2100, 1700, 2600), now) == is_worse
+
+
+@pytest.mark.parametrize(
+    ("ddl", "column"),
+    [("ALTER TABLE t ALTER k TYPE varchar(20)", "k"), ("CREATE INDEX low ON t (lower(k))", "low")],
+)
+def test_statistics_that_are_lost_without_a_write_are_new(db, tmp_path, ddl, column):
+    make_table(db, "t", {"k": "(n % 2000)::varchar(10)", "other": "n % 5"}, rows=20_000)
+    db.execute("CREATE INDEX ON t (k)")
+    wait_for_counters(db)
+    before = fields_of(pgsample.scan(db.dsn, seed=1))
+    db.execute(ddl)
+    assert kinds(pgsample.scan(db.dsn, seed=1), before, tmp_path) == {column: "new"}
+
+
+@pytest.mark.parametrize("way", ["rebuilt", "reset"])
+def test_counters_that_reach_the_same_figure_again_hide_nothing(db, tmp_path, way):
+    create = """CREATE TABLE t (k int) WITH (fillfactor = 10, autovacuum_enabled = off);
+                ALTER TABLE t ALTER k SET (n_distinct = 100)"""
+
+    def scan_with(values):
+        db.execute(f"INSERT INTO t SELECT n % {values} FROM generate_series(1, 30000) n")
+        db.execute("ANALYZE t")
+        wait_for_counters(db)
+        return pgsample.scan(db.dsn, seed=1)
+
+    db.execute(create)
+    before = scan_with(100)
+    if way == "rebuilt":
+        db.execute(f"DROP TABLE t; {create}")
+    else:
+        db.execute("DELETE FROM t")
+        db.execute("VACUUM t")
+        while not db.value("SELECT n_tup_del FROM pg_stat_user_tables"):
+            time.sleep(0.1)
+        db.execute("SELECT pg_stat_reset()")
+    after = scan_with(1000)
+    assert before.tables[0].activity == after.tables[0].activity
+    assert kinds(after, fields_of(before), tmp_path) == {"k": "new"}

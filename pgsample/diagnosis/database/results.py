@@ -28,6 +28,7 @@ class TableCheck:
     pages_read : the pages of all looks at it
     columns : how many columns and groups were judged
     activity : the rows ever written plus the runs of ANALYZE, if the server counts them
+    revision : a number that changes with its definition, and when those counters are reset
     """
 
     table: str
@@ -38,6 +39,7 @@ class TableCheck:
     pages_read: int
     columns: int
     activity: int | None = None
+    revision: int | None = None
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ class TableResult:
             pages_read=self.pages_read,
             columns=len(self.columns),
             activity=self.statistics_set.activity or None,
+            revision=self.statistics_set.revision,
         )
 
 

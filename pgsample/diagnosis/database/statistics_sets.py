@@ -21,6 +21,7 @@ class StatisticsSet:
     changed_pages: float  # that the rows written since ANALYZE would fill; 0 if they are few
     oids: tuple[int, ...] = ()  # of the tables whose rows it covers
     activity: int = 0
+    revision: int = 0
 
     @property
     def sql_name(self) -> str:
@@ -30,9 +31,8 @@ class StatisticsSet:
 def _set_of(tree: Sequence[CatalogTable], root: CatalogTable, *, inherited: bool) -> StatisticsSet:
     pages, locked = sum(t.pages for t in tree), any(t.locked for t in tree)
     changed, oids = sum(map(_changed_pages, tree)), tuple(table.oid for table in tree)
-    return StatisticsSet(
-        tree[0], inherited, pages, locked, root, changed, oids, sum(t.activity for t in tree)
-    )
+    activity, revision = sum(t.activity for t in tree), sum(t.revision for t in tree)
+    return StatisticsSet(tree[0], inherited, pages, locked, root, changed, oids, activity, revision)
 
 
 def _changed_pages(table: CatalogTable) -> float:

@@ -41,6 +41,7 @@ class TableState(NamedTuple):
     state: str
     pages: int
     activity: int | None
+    revision: int | None
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Verdicts:
         return self.tables[key[:2]].state if key[:2] in self.tables else "not_checked"
 
     def is_untouched_since(self, earlier: "Verdicts", key: ColumnKey) -> bool:
-        """Whether the server has counted no write to the table, and no ANALYZE of it."""
+        """Whether the server has seen no write to the table, no ANALYZE and no DDL."""
         now = self.tables.get(key[:2])
         return bool(now and now.activity) and now == earlier.tables.get(key[:2])
 
@@ -82,7 +83,9 @@ def _of_scan(scan: Fields) -> Verdicts:
     for finding in (*scan["findings"], *scan["uncertain"], *scan.get("pending", ())):
         columns |= {_key(part): _diagnosed(part) for part in (finding, *finding["partitions"])}
     tables = {
-        (t["table"], t["inherited"]): TableState(t["state"], t["pages"], t.get("activity"))
+        (t["table"], t["inherited"]): TableState(
+            t["state"], t["pages"], t.get("activity"), t.get("revision")
+        )
         for t in scan["tables"]
     }
     return Verdicts(columns, tables, never_analyzed, "borderline" in scan)

@@ -43,6 +43,12 @@ SELECT c.oid,
                  + pg_stat_get_tuples_deleted(c.oid) + pg_stat_get_analyze_count(c.oid)
                  + pg_stat_get_autoanalyze_count(c.oid)
             ELSE 0 END AS activity,
+       -- DDL rewrites these catalog rows, while VACUUM and ANALYZE update them in place.
+       c.xmin::text::int8 + coalesce(columns.versions, 0)
+           + (SELECT coalesce(sum(indexrelid::int8), 0)::int8 FROM pg_index WHERE indrelid = c.oid)
+           + coalesce(extract(epoch FROM (SELECT pg_stat_get_db_stat_reset_time(oid) FROM pg_database
+                                          WHERE datname = current_database()))::int8, 0)
+           AS revision,
        coalesce(
            $1::oid IS NULL AND size.pages = c.relpages AND size.toast_bytes = 0
            AND greatest(c.reltuples, c.relpages) <= 300 * columns.target
@@ -84,7 +90,8 @@ LATERAL (
     SELECT count(*) AS analyzed,
            max(coalesce(nullif(attstattarget::int, -1),
                         current_setting('default_statistics_target')::int)) AS target,
-           bool_or(attoptions IS NOT NULL) AS have_options
+           bool_or(attoptions IS NOT NULL) AS have_options,
+           sum(xmin::text::int8)::int8 AS versions
     FROM pg_attribute
     WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
       AND attstattarget IS DISTINCT FROM 0 AND attgenerated <> 'v'
