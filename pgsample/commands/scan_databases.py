@@ -103,6 +103,8 @@ def scan_databases(
     with connect(in_database(source, None), overall.limits) as server:
         names = list_databases(server, unwanted)
         patterns = patterns_of(server, request.choice.tables)
+        # A malformed pattern is the caller's error, and no failure of each database.
+        request.choice.check_patterns(server)
     scans, no_tables, failures = [], [], []
     seen: list[CatalogTable] = []
     for name in names:

@@ -145,3 +145,9 @@ def test_a_restored_table_is_judged_with_the_overrides_that_analyze_will_apply(d
     db.execute("ANALYZE restored")
     names = "bare", "cured", "fraction", "spoilt"
     assert set(wrong) == {n for n in names if error(db, "restored", n) >= 2} == {"bare", "spoilt"}
+
+
+@pytest.mark.parametrize("flags", [("a.b.c",), ("--schema", "a.b"), ("nowhere", "--exclude", '"')])
+def test_a_malformed_pattern_is_a_usage_error(server, flags):
+    result = run("scan", "--all-databases", "-d", server.dsn(), *flags)
+    assert_refused(result, 2, "is not a name pattern")

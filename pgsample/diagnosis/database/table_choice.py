@@ -33,6 +33,12 @@ class TableChoice:
     def names(self) -> list[TableName]:
         return [*self.tables, *(f"{schema}.*" for schema in self.schemas)]
 
+    def check_patterns(self, server: Server) -> None:
+        for pattern in patterns_of(server, [*self.tables, *self.exclude]):
+            matching((), pattern)
+        for pattern in self.schemas:
+            matching((), pattern, schema=True)
+
     def among(self, server: Server, tables: Sequence[CatalogTable]) -> list[CatalogTable]:
         """The chosen tables and their descendants. A pattern that matches none is an error."""
         inheritance = Inheritance(tables)
