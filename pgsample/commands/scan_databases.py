@@ -100,7 +100,7 @@ def scan_databases(
     if not all(isinstance(pattern, str) for pattern in unwanted):
         raise UsageError(f"{option('exclude_databases')} must be names or patterns.")
     overall = SharedLimits(Limits(**limits))
-    with connect(in_database(source, None), overall.limits) as server:
+    with connect(in_database(source, None), overall.limits, request.choice.names) as server:
         names = list_databases(server, unwanted)
         patterns = patterns_of(server, request.choice.tables)
         # A malformed pattern is the caller's error, and no failure of each database.

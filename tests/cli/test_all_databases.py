@@ -151,3 +151,19 @@ def test_a_restored_table_is_judged_with_the_overrides_that_analyze_will_apply(d
 def test_a_malformed_pattern_is_a_usage_error(server, flags):
     result = run("scan", "--all-databases", "-d", server.dsn(), *flags)
     assert_refused(result, 2, "is not a name pattern")
+
+
+@pytest.mark.parametrize(
+    ("function", "argument"),
+    [
+        (pgsample.scan, "exclude"),
+        *(
+            (pgsample.scan_databases, a)
+            for a in ("tables", "schemas", "exclude", "exclude_databases")
+        ),
+    ],
+)
+def test_a_connection_string_in_place_of_a_pattern_is_not_repeated(server, function, argument):
+    with pytest.raises(pgsample.UsageError, match="looks like a connection string") as refusal:
+        function(server.dsn("shop"), **{argument: "postgresql://u:hunter2@db.example.invalid/x"})
+    assert "hunter2" not in str(refusal.value)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from pgsample.errors import IncompleteError, NotFoundError, UsageError
 from pgsample.option_names import option
+from pgsample.passwords import refuse_connection_string
 from pgsample.postgres.connection.names import TableName, check_translatable, table_name
 from pgsample.postgres.connection.server import Server
 from pgsample.postgres.connection.session import packaged_query
@@ -117,6 +118,7 @@ def matching(
     """
     parts = re.fullmatch(rf"(?:({_NAME_PART})\.)?({_NAME_PART})", pattern + ".*" * schema)
     if not parts:
+        refuse_connection_string(pattern, "A pattern")
         raise UsageError(f'{pattern} is not a name pattern; write it as sales.* or "Order"*.')
     in_schema, named = (_expression(part or "*") for part in parts.groups())
     return [t for t in tables if in_schema.fullmatch(t.schema) and named.fullmatch(t.name)]
@@ -152,6 +154,7 @@ def list_databases(server: Server, exclude: Sequence[str]) -> list[str]:
     """The databases that accept connections, but for templates and those that match a pattern."""
     for pattern in exclude:
         if not re.fullmatch(_NAME_PART, pattern):
+            refuse_connection_string(pattern, "A database's name")
             raise UsageError(f'{pattern} is not a database pattern; write it as test_* or "My.Db".')
     names = [row.name for row in server.fetch(packaged_query("catalog/databases"))]
     return [name for name in names if not any(_expression(p).fullmatch(name) for p in exclude)]
