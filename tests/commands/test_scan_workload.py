@@ -231,3 +231,15 @@ def test_what_the_role_may_not_see_is_no_workload(recorded, privilege):
     recorded.execute("SELECT FROM small WHERE sorted = 5")
     scan = pgsample.scan(recorded.cluster.dsn(recorded.name, user="watcher"), dry_run=True)
     assert scan.workload == WorkloadSummary()
+
+
+def test_a_costly_subquery_under_a_limit_lowers_no_stake(db):
+    db.execute("CREATE TABLE t AS SELECT n % 2000 AS k, n FROM generate_series(1, 20000) n")
+    db.execute("CREATE INDEX ON t (k); ALTER TABLE t ALTER k SET (n_distinct = 3); ANALYZE t")
+
+    def stake(rows):
+        value = f"SELECT max(n) FROM generate_series(1, {rows}) n"
+        query = f"SELECT n FROM t WHERE k = ({value}) AND n > 5 LIMIT 5"
+        return pgsample.scan(db.dsn, queries=query, seed=1).findings[0].stake
+
+    assert stake(10_000_000) >= stake(1) > 0

@@ -107,7 +107,9 @@ def _too_many_rows(path: Path, ratio: float, indexed: bool) -> float:
     limit = next((n for n in path[1:] if n.kind in ("Limit", "Sort", "Hash", "Aggregate")), None)
     if limit and limit.kind == "Limit" and scan.texts("Filter") and indexed:
         whole = limit.inputs[0].cost
-        regret = (min(limit.cost / ratio, whole) - limit.cost) * _turns(path)
+        # Subqueries that hang on the LIMIT cost the same however late it is reached.
+        part = min(max(limit.cost - sum(node.cost for node in limit.subplans), 0), whole)
+        regret = (min(part / ratio, whole) - part) * _turns(path)
     joined = [
         node
         for below, above in pairwise(path)
