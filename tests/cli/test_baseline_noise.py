@@ -126,6 +126,8 @@ def test_counters_that_reach_the_same_figure_again_hide_nothing(db, tmp_path, wa
         db.execute(f"INSERT INTO t SELECT n % {values} FROM generate_series(1, 30000) n")
         db.execute("ANALYZE t")
         wait_for_counters(db)
+        while not db.value("SELECT analyze_count FROM pg_stat_user_tables"):
+            time.sleep(0.1)
         return pgsample.scan(db.dsn, seed=1)
 
     db.execute(create)
@@ -138,6 +140,8 @@ def test_counters_that_reach_the_same_figure_again_hide_nothing(db, tmp_path, wa
         while not db.value("SELECT n_tup_del FROM pg_stat_user_tables"):
             time.sleep(0.1)
         db.execute("SELECT pg_stat_reset()")
+        while db.value("SELECT n_tup_del FROM pg_stat_user_tables"):
+            time.sleep(0.1)
     after = scan_with(1000)
     assert before.tables[0].activity == after.tables[0].activity
     assert kinds(after, fields_of(before), tmp_path) == {"k": "new"}
