@@ -83,8 +83,10 @@ def test_a_new_value_is_new_only_in_a_table_that_was_written_to(db, tmp_path):
 
 def test_odd_pages_that_the_baseline_missed_are_not_new(db, tmp_path):
     make_table(db, "t", {"k": "CASE WHEN n BETWEEN 20001 AND 20019 THEN n ELSE n % 3 END"})
+    wait_for_counters(db)  # else the rows count as written since ANALYZE, and all are read
     db.execute("ALTER TABLE t ALTER k SET (n_distinct = 3); ANALYZE t")
-    wait_for_counters(db)
+    while db.value("SELECT n_mod_since_analyze > 0 OR analyze_count < 2 FROM pg_stat_user_tables"):
+        time.sleep(0.1)
     whole, glance = (pgsample.scan(db.dsn, seed=1, truth=truth) for truth in ("exact", "estimate"))
     assert not glance.findings
     assert kinds(whole, fields_of(glance), tmp_path) == {"k": "known"}
