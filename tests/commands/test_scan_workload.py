@@ -36,6 +36,8 @@ def make_shop(db):
     make_table(db, "small", SORTED)
     make_table(db, "large", SORTED, 160_000)
     db.execute("CREATE TABLE places AS SELECT n % 9 AS a, n % 9 AS b FROM generate_series(1, 99) n")
+    if db.major >= 15:  # or the rows might be counted as changes since ANALYZE
+        db.execute("SELECT pg_stat_force_next_flush()")
     db.execute("ANALYZE places")
 
 
