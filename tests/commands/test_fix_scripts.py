@@ -227,3 +227,17 @@ def test_nothing_on_the_users_search_path_stands_in_for_the_catalog(table, jobs)
     assert override(table)
     psql(table, fix.undo_script + fix.script)
     assert table.value("SELECT is_called FROM calls") is False
+
+
+def test_a_statistics_object_that_is_gone_is_passed_over(db):
+    lower_target(db)
+    rare = "CASE WHEN n % 10 = 0 THEN {} ELSE 0 END"
+    make_table(db, "t", {"a": rare.format("n / 10 % 50"), "b": rare.format("n / 500")}, 20_000)
+    db.execute("CREATE STATISTICS s (ndistinct) ON a, b FROM t; ANALYZE t")
+    fix = pgsample.fix(db.dsn, "t", seed=1)
+    assert any(sql.startswith("ALTER STATISTICS") for sql in fix.statements)
+    db.execute("DROP STATISTICS s")
+    for script in (fix.script, fix.undo_script):
+        db.execute("DELETE FROM pg_statistic WHERE starelid = 't'::regclass")
+        psql(db, script)
+        assert db.value("SELECT count(*) FROM pg_stats WHERE tablename = 't'") == 2

@@ -55,6 +55,7 @@ class Step:
     # back a second ALTER INDEX drops that entry.
     reloads: bool = False
     stands_alone: bool = False  # it commits as it goes, unless it is inside a block
+    if_exists: str | None = None  # for a script: the form that passes over a dropped object
 
 
 class Expected(NamedTuple):
@@ -229,7 +230,9 @@ def _create_statistics(change: ColumnChange, new: NewStatistics) -> Step:
 def _set_target(change: ColumnChange, target: int) -> Step:
     if statistics := change.statistics or change.new_statistics:
         name = script_name((change.statistics or change.table).schema, statistics.name)
-        return Step(f"ALTER STATISTICS {name} SET STATISTICS {target:d}", relation_of(change.table))
+        action = f"{name} SET STATISTICS {target:d}"
+        if_exists = f"ALTER STATISTICS IF EXISTS {action}"
+        return Step(f"ALTER STATISTICS {action}", relation_of(change.table), if_exists=if_exists)
     if index := change.column.index:
         name = script_name(index.schema, index.name)
         sql = f"ALTER INDEX {name} ALTER COLUMN {index.position:d} SET STATISTICS {target:d}"

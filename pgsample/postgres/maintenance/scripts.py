@@ -157,7 +157,7 @@ def _is_missing(relation: str) -> str:
 def _if_there(relation: str, steps: Iterable[Step]) -> list[str]:
     lines = []
     for step in steps:
-        lines.append(f"{step.sql};")
+        lines.append(f"{step.if_exists or step.sql};")
         if step.reloads:
             lines += [
                 "BEGIN  -- Rolling back a second one makes ANALYZE see the new target.",
