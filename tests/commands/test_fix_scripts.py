@@ -17,7 +17,7 @@ from tests.fix_server import Cluster
 @pytest.fixture
 def table(db):
     lower_target(db)
-    make_table(db, "t", {"id": "n", "key": "n / 20"}, 20_000)
+    make_table(db, "t", {"id": "n", "key": "n / 20"}, 30_000)
     return db
 
 
@@ -36,7 +36,7 @@ def test_the_undo_analyzes_with_the_tables_own_sample(table, target):
 
 
 def test_the_undo_heeds_a_target_that_only_a_partition_has(db):
-    make_partitioned(db, rows=20_000)
+    make_partitioned(db, rows=30_000)
     db.execute("ALTER TABLE p1 ALTER part SET STATISTICS 100; ANALYZE p")
     psql(db, run_fix(db, None, "apply").undo_script)
     assert error(db, "p1", "key") == 1
@@ -59,7 +59,7 @@ def test_scripts_stop_at_an_option_that_someone_else_has_set(table):
 
 def test_scripts_stop_at_a_target_that_someone_else_has_set(db):
     lower_target(db)
-    make_table(db, "t", {"key": "n / 20"}, 20_000)
+    make_table(db, "t", {"key": "n / 20"}, 30_000)
     db.execute("CREATE INDEX doubled ON t ((key * 2)); ANALYZE t")
     before, fix = settings(db), pgsample.fix(db.dsn, "t", columns="doubled", seed=1)
     db.execute(fix.script)
@@ -86,7 +86,7 @@ def test_apply_stops_at_an_option_that_was_set_after_the_undo_was_saved(table):
 @pytest.mark.parametrize("atomic", [True, False])
 def test_scripts_pass_over_a_partition_that_is_gone(db, monkeypatch, atomic):
     monkeypatch.setattr("pgsample.commands.fix.fits_one_transaction", lambda tables: atomic)
-    make_partitioned(db, rows=20_000)
+    make_partitioned(db, rows=30_000)
     db.execute("ANALYZE p")
     fix = pgsample.fix(db.dsn, "p", seed=1)
     assert any('"p0"' in statement for statement in fix.statements)

@@ -197,7 +197,7 @@ def test_no_exception_over_one_table_stops_the_rest(
 ):
     lower_target(db)
     small_tables(db, 12)
-    make_table(db, "faulty", {"sorted": "n / 10"}, 20_000)
+    make_table(db, "faulty", {"sorted": "n / 10"}, 30_000)
     owner, before = import_module(f"pgsample.{module}"), settings(db)
     real = getattr(owner, step)
 

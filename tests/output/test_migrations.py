@@ -51,7 +51,7 @@ abort "lock_timeout is lost" unless connection.select_value("SHOW lock_timeout")
 def fix(module_db, request):
     lower_target(module_db)
     module_db.execute(f"DROP TABLE IF EXISTS {TABLE}")
-    make_table(module_db, TABLE, dict.fromkeys(map(identifier, COLUMNS), "n / 20"), 20_000)
+    make_table(module_db, TABLE, dict.fromkeys(map(identifier, COLUMNS), "n / 20"), 30_000)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("pgsample.commands.fix.fits_one_transaction", lambda tables: request.param)
         return pgsample.fix(module_db.dsn, TABLE, seed=1)
