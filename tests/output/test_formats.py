@@ -40,7 +40,7 @@ WATCHED = ("report", "scan", "forecast", "compare")
 def hostile(module_db):
     lower_target(module_db)
     shapes = {identifier(name): f"'{SECRET}' || n / 20" for name in COLUMNS}
-    make_table(module_db, NAME, shapes, 20_000)
+    make_table(module_db, NAME, shapes, 30_000)
     module_db.execute("CREATE TABLE canary ()")
     return module_db
 
@@ -95,7 +95,7 @@ def test_names_stay_text(results, name):
 
 def test_csv_holds_plain_figures(results):
     rows = list(csv.DictReader(io.StringIO(pgsample.render(results["report"], "csv"))))
-    assert {(row["distinct_estimate"], row["causes"]) for row in rows} == {("1000", "layout")}
+    assert {(row["distinct_estimate"], row["causes"]) for row in rows} == {("1500", "layout")}
 
 
 @pytest.mark.parametrize("name", WATCHED)
