@@ -1,13 +1,18 @@
 """The kinds of array that the package passes around."""
 
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 
 Integers = NDArray[np.int64]
 Reals = NDArray[np.float64]
+_Whole = TypeVar("_Whole", np.int64, np.uint64)
 
 
-def places_in(ascending: Integers, values: Integers) -> tuple[Integers, NDArray[np.bool_]]:
+def places_in(
+    ascending: NDArray[_Whole], values: NDArray[_Whole]
+) -> tuple[Integers, NDArray[np.bool_]]:
     """Where each value is, or would be, among the `ascending` ones, and whether it is there."""
     places = np.searchsorted(ascending, values)
     if not len(ascending):

@@ -41,10 +41,7 @@ class _Usual:
     most_own_values: float
 
     def others_in(self, read: PageSample) -> PageSample:
-        if not len(self.keys):
-            return read
-        keys = keys_of(read.values, self.page_mask)
-        return read.of_rows(self.keys.take(np.searchsorted(self.keys, keys), mode="clip") != keys)
+        return read.of_rows(~places_in(self.keys, keys_of(read.values, self.page_mask))[1])
 
     def odd_pages(self, others: PageSample) -> list[int]:
         ends = np.cumsum(others.counts)

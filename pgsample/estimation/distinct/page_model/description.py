@@ -40,7 +40,11 @@ class Description:
 
 def describe_profile(sample: PageSample, sightings: Sightings) -> Description:
     """The first features and guesses alone: those from how many pages each value was seen on."""
-    seen, profile = len(sightings.starts), _profile(sightings)
+    return _describe_profile(sample, sightings, _profile(sightings))
+
+
+def _describe_profile(sample: PageSample, sightings: Sightings, profile: Integers) -> Description:
+    seen = len(sightings.starts)
     features = [
         *_size_features(sample, seen, sightings.total),
         *_profile_features(profile, seen, sample.share),
@@ -54,7 +58,8 @@ def describe_profile(sample: PageSample, sightings: Sightings) -> Description:
 
 def describe_sample(sample: PageSample, sightings: Sightings) -> Description:
     """The sample has some values, and leaves some pages unread."""
-    first, profile = describe_profile(sample, sightings), _profile(sightings)
+    profile = _profile(sightings)
+    first = _describe_profile(sample, sightings, profile)
     rare = describe_rare_values(sample, sightings, profile)
     run_features, run_guesses = _runs(sample, sightings.total, rare.singles_on_page)
     guesses = [*_rare_guesses(profile, sample.share, rare), *run_guesses]
